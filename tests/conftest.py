@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of labelled videos beside the checkout."""
+    if not SHARED.is_dir():
+        stop = pytest.fail if os.environ.get("MIEN_REQUIRE_ALL_TESTS") else pytest.skip
+        stop("needs the labelled videos in ../shared")
+    return SHARED
