@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from mien import models
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -17,3 +19,15 @@ def shared():
         stop = pytest.fail if os.environ.get("MIEN_REQUIRE_ALL_TESTS") else pytest.skip
         stop("needs the labelled videos in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def sample():
+    """A real talking head: 120 frames at 176×144."""
+    return models.fetch("sample")
+
+
+@pytest.fixture(scope="session")
+def portrait():
+    """A real smiling face, in a 512×512 PNG."""
+    return models.fetch("portrait")
