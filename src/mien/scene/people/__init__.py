@@ -1,0 +1,1 @@
+"""People: who is where in the foreground, their body parts and their movement."""
