@@ -1,0 +1,209 @@
+"""The scene as a mixture of Gaussians in space and colour: the frame loop of section 3.2."""
+
+import math
+
+import numpy as np
+
+from mien.kernels import kernel
+from mien.scene.assignment import BACK, FORE, TILE, assign, note_changes
+from mien.scene.building import cut_apart, merge, split
+from mien.scene.components import (
+    AXES,
+    BACKGROUND_ROWS,
+    CELL,
+    COMPONENT,
+    LUMA,
+    NONE,
+    ROWS,
+    SUMS,
+    X,
+    Y,
+    add_point,
+    estimate,
+    invert,
+)
+
+_SPLIT_ROWS = 150  # of the background's; the rest are left for step 4
+_SPLIT_SPACE = 0.05  # the root of T_sp^s, as a share of the picture's side
+_CAP_SPACE = 0.07  # the widest a foreground component may be, likewise
+_CAP_COLOUR = 18.0  # grey levels
+_LEAST_COUNT = 3 * CELL * CELL  # pixels; lighter components are culled
+_NEW_DENSITY = 6  # unassigned cells that make a tile new foreground
+
+
+@kernel
+def _read_point(cells: np.ndarray, y: int, x: int, point: np.ndarray) -> None:
+    point[X], point[Y] = x * CELL + 0.5, y * CELL + 0.5
+    for channel in range(3):
+        point[LUMA + channel] = cells[channel, y, x]
+
+
+@kernel
+def _sum_side(
+    cells: np.ndarray, chosen: np.ndarray, best: np.ndarray, sums: np.ndarray, orphans: np.ndarray
+) -> int:
+    """Add the `chosen` cells to the `sums` of their `best` components.
+
+    Those with none go to `orphans` (n, 5), if their tile holds enough. Returns how many did.
+    """
+    height, width = chosen.shape
+    point = np.empty(AXES, np.float32)
+    found = 0
+    for top in range(0, height, TILE):
+        any_chosen = 0
+        band = chosen[top : top + TILE].ravel()
+        for n in range(len(band)):
+            any_chosen |= band[n]
+        for left in range(0, width if any_chosen else 0, TILE):
+            before = found
+            for y in range(top, min(top + TILE, height)):
+                for x in range(left, min(left + TILE, width)):
+                    if not chosen[np.uint64(y), np.uint64(x)]:
+                        continue
+                    if best[y, x] == NONE:
+                        _read_point(cells, y, x, orphans[found])
+                        found += 1
+                    else:
+                        _read_point(cells, y, x, point)
+                        add_point(sums, np.int64(best[y, x]), point)
+            if found - before < _NEW_DENSITY:
+                found = before
+    return found
+
+
+@kernel
+def _adapt_background(components: np.ndarray, sums: np.ndarray, pace: float) -> None:
+    """Equations 11 and 12, with the rate multiplied by `pace`; then equation 2."""
+    before = after = 0.0
+    for row in range(BACKGROUND_ROWS):
+        count = components[row].count
+        rate = pace * min(1.0, sums[row].cells * CELL * CELL / count) if count else 0.0
+        estimate(components, sums, row, rate)
+        before += count
+        after += components[row].count
+    for row in range(BACKGROUND_ROWS):
+        components[row].count *= before / max(after, 1.0)
+
+
+@kernel
+def _cap(components: np.ndarray, row: int, space_cap: float) -> None:
+    """Shrink each axis whose deviation passes its cap, keeping the correlations."""
+    covariance = components[row].covariance
+    for i in range(AXES):
+        cap = space_cap if i < LUMA else _CAP_COLOUR
+        if covariance[i, i] > cap * cap:
+            shrink = cap / math.sqrt(covariance[i, i])
+            for j in range(AXES):
+                covariance[i, j] *= shrink
+                covariance[j, i] *= shrink
+    invert(components, row)
+
+
+@kernel
+def _follow_foreground(
+    components: np.ndarray,
+    sums: np.ndarray,
+    orphans: np.ndarray,
+    best: np.ndarray,
+    side_px: float,
+    next_id: int,
+) -> int:
+    """Steps 2 to 4 for the foreground: re-estimate, create, cap, merge, cull. Returns `next_id`."""
+    rows = np.empty(ROWS - BACKGROUND_ROWS, np.int64)
+    heirs = np.empty(ROWS, np.int16)
+    free = 0
+    for row in range(BACKGROUND_ROWS, ROWS):
+        if components[row].count or sums[row].cells:
+            estimate(components, sums, row, 1.0)
+        else:
+            rows[free] = row
+            components[row].id = NONE
+            free += 1
+    if free and len(orphans):
+        labels = split(components, sums, orphans, rows[:free], (_SPLIT_SPACE * side_px) ** 2)
+        for n in range(len(orphans)):
+            best[int(orphans[n, Y]) // CELL, int(orphans[n, X]) // CELL] = labels[n]
+    live = 0
+    for row in range(BACKGROUND_ROWS, ROWS):
+        heirs[row] = row
+        if components[row].count:
+            _cap(components, row, _CAP_SPACE * side_px)
+            rows[live] = row
+            live += 1
+    merge(components, rows[:live], heirs[BACKGROUND_ROWS:])
+    for row in range(BACKGROUND_ROWS, ROWS):
+        if components[row].count < _LEAST_COUNT:
+            components[row].count = 0
+        elif components[row].id == NONE:
+            components[row].id = next_id
+            next_id += 1
+    for row in range(BACKGROUND_ROWS, ROWS):
+        if components[heirs[row]].count == 0:
+            heirs[row] = NONE
+    entries = best.ravel()
+    for n in range(len(entries)):
+        if entries[n] != NONE:
+            entries[n] = heirs[entries[n]]
+    return next_id
+
+
+class Mixture:
+    """The components and the support map, for `cells` (3, h, w) of YUV."""
+
+    def __init__(self, cells: np.ndarray, time_s: float, next_id: int = 0) -> None:
+        shape = cells.shape[1:]
+        self.components = np.zeros(ROWS, COMPONENT)
+        self.components["foreground"][BACKGROUND_ROWS:] = True
+        self.best = np.full((2, *shape), NONE, np.int16)
+        self.odds = np.zeros(shape, np.float32)
+        self.held = cells.copy()
+        self.changed_s = np.full(shape, time_s)
+        self.next_id = next_id
+        self.turn = 0
+        self._side_px = CELL * math.sqrt(self.odds.size)
+        self._sums = np.zeros(ROWS, SUMS)
+        self._orphans = np.empty((self.odds.size, AXES), np.float32)
+
+    def build_background(self, cells: np.ndarray, chosen: np.ndarray) -> None:
+        """Section 3.1: replace the background components by a model of the `chosen` cells."""
+        components = self.components[:BACKGROUND_ROWS]
+        components["count"] = 0
+        self.best[BACK] = NONE
+        y, x = np.nonzero(chosen)
+        if not len(y):
+            return
+        points = np.empty((len(y), AXES), np.float32)
+        points[:, X], points[:, Y] = x * CELL + 0.5, y * CELL + 0.5
+        points[:, LUMA:] = cells[:, y, x].T
+        rows = np.arange(_SPLIT_ROWS, dtype=np.int64)
+        labels = split(components, self._sums, points, rows, (_SPLIT_SPACE * self._side_px) ** 2)
+        heirs = np.arange(BACKGROUND_ROWS, dtype=np.int16)
+        merge(components, rows, heirs)
+        labels = heirs[labels]
+        cut_apart(components, self._sums, points, labels)
+        components["count"][components["count"] < _LEAST_COUNT] = 0
+        components["id"] = self.next_id + np.arange(BACKGROUND_ROWS)
+        self.next_id += BACKGROUND_ROWS
+        x, y = (points[:, [X, Y]] // CELL).astype(np.intp).T
+        self.best[BACK, y, x] = np.where(components["count"][labels] > 0, labels, NONE)
+
+    def assign(self, cells: np.ndarray, wanted: np.ndarray, time_s: float) -> None:
+        """Step 1: bring `best` and `odds` up to date, at least for the `wanted` cells."""
+        self.turn += 1
+        note_changes(cells, self.held, self.changed_s, time_s)
+        assign(
+            self.components, cells, wanted, self.changed_s, time_s, self.turn, self.best, self.odds
+        )
+
+    def adapt_background(self, cells: np.ndarray, chosen: np.ndarray, pace: float) -> None:
+        """Step 2 for the background, from the `chosen` cells. A `pace` of 1 is equation 12."""
+        _sum_side(cells, chosen, self.best[BACK], self._sums, self._orphans)
+        _adapt_background(self.components, self._sums, pace)
+
+    def follow_foreground(self, cells: np.ndarray, chosen: np.ndarray) -> None:
+        """Steps 2 to 4 for the foreground, which is the `chosen` cells."""
+        best = self.best[FORE]
+        found = _sum_side(cells, chosen, best, self._sums, self._orphans)
+        self.next_id = _follow_foreground(
+            self.components, self._sums, self._orphans[:found], best, self._side_px, self.next_id
+        )
