@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from mien import models
+from mien import cli, models
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -31,3 +31,15 @@ def sample():
 def portrait():
     """A real smiling face, in a 512×512 PNG."""
     return models.fetch("portrait")
+
+
+@pytest.fixture
+def run_mien(capsys):
+    """Run the command in this process: `status, out, err = run_mien("code", path, "-o", out)`."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            cli.main([str(argument) for argument in arguments])
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run

@@ -1,3 +1,37 @@
 """Mien codes human behaviour from video."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mien.errors import MienError as MienError
+    from mien.pipeline.settings import Settings as Settings
+    from mien.pipeline.stills import faces_in as faces_in
+    from mien.scene import SceneModel as SceneModel
+    from mien.study.recording import Result as Result
+    from mien.study.recording import code as code
+    from mien.study.recording import load as load
+
 __version__ = "0.1.0"
+
+# Each name is imported when first used, so that `import mien` and `mien --help` are instant.
+_HOMES = {
+    "MienError": "mien.errors",
+    "Result": "mien.study.recording",
+    "SceneModel": "mien.scene",
+    "Settings": "mien.pipeline.settings",
+    "code": "mien.study.recording",
+    "faces_in": "mien.pipeline.stills",
+    "load": "mien.study.recording",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mien' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

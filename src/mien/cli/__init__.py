@@ -1,0 +1,52 @@
+"""The `mien` command. Each command imports what it needs when it runs, to keep `--help` quick."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from mien import __version__
+from mien.cli import models
+from mien.cli.messages import StderrHandler, fail
+from mien.errors import MienError
+
+COMMANDS = {
+    "models": models.models,
+}
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show Mien's version.")] = False,
+) -> None:
+    """Code human behaviour from video: people, movement, head pose and facial actions."""
+    if version:
+        print(f"mien {__version__}")
+        raise typer.Exit
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    app.callback(invoke_without_command=True)(_options)
+    for name, command in COMMANDS.items():
+        app.command(name)(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command, and exit. What the user can put right is one line on standard error."""
+    log, handler = logging.getLogger("mien"), StderrHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        make_app()(arguments, prog_name="mien")
+    except (MienError, OSError) as error:
+        fail(error)
+        sys.exit(1)
+    finally:
+        log.removeHandler(handler)

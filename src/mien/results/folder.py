@@ -1,0 +1,161 @@
+"""The result folder on disk: `run.json`, and how a new run takes the place of the last.
+
+A run is written in `private/draft`. One rename, to `private/ready`, commits it, and its files then
+move into place with `run.json` last. Whoever next opens the folder finishes a move that was cut
+short. So a folder with a `run.json` holds one whole run, and files that aren't Mien's stay put.
+"""
+
+import hashlib
+import json
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock
+
+from mien.errors import MienError
+from mien.files import replacing
+from mien.results.schema import FORMAT
+
+RUN = "run.json"
+PRIVATE = "private"
+SOURCE = "source.json"
+
+_READY = f"{PRIVATE}/ready"
+_OUTGOING = f"{PRIVATE}/outgoing.json"
+
+_log = logging.getLogger(__name__)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def job_lock(folder: Path) -> BaseFileLock:
+    """Held while a run is written. A thread may take it again."""
+    return FileLock(folder.resolve() / PRIVATE / "job.lock", is_singleton=True)
+
+
+def edit_lock(folder: Path) -> BaseFileLock:
+    """Held, briefly, while files in the folder change. A thread may take it again."""
+    return FileLock(folder.resolve() / PRIVATE / "edit.lock", is_singleton=True)
+
+
+def is_result(folder: Path) -> bool:
+    return (folder / RUN).is_file() or (folder / _READY).is_dir()
+
+
+def read_run(folder: Path) -> dict[str, Any]:
+    _finish_moving(folder)
+    if not (folder / RUN).is_file():
+        if not folder.is_dir():
+            raise MienError(f"{folder} is not a result: there is no such folder.")
+        cause = "its run didn't finish" if (folder / PRIVATE).is_dir() else f"it has no {RUN}"
+        raise MienError(f"{folder} is not a result: {cause}.")
+    try:
+        run = json.loads((folder / RUN).read_bytes())
+        is_later = run["format"] > FORMAT
+    except (ValueError, KeyError, TypeError) as error:
+        raise MienError(f"{folder / RUN} is damaged or not Mien's: {error!r}.") from error
+    if is_later:
+        raise MienError(f"{folder} has format {run['format']}, which needs a later Mien.")
+    return run
+
+
+def write_run(folder: Path, run: dict[str, Any]) -> None:
+    with replacing(folder / RUN) as draft:
+        draft.write_text(json.dumps(run, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def list_files(folder: Path) -> dict[str, str | None]:
+    """Each file of a draft. Tables that people open have a hash, which shows their changes."""
+    paths = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / RUN)
+    return {
+        path.relative_to(folder).as_posix(): sha256(path) if path.suffix == ".csv" else None
+        for path in paths
+    }
+
+
+def make_way(folder: Path, name: str, own: dict[str, str | None]) -> None:
+    """If the file `name` isn't as Mien wrote it, keep it under another name."""
+    path = folder / name
+    if not path.is_file() or (name in own and own[name] in (None, own[name] and sha256(path))):
+        return
+    names = (path.with_stem(f"{path.stem}.kept-{n}") for n in count(1))
+    kept = path.rename(next(other for other in names if not other.exists()))
+    _log.warning("%s was not as Mien wrote it, and is kept as %s.", path, kept.name)
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder for a new run. Unless `publish` takes it, nothing of it stays."""
+    draft = folder / PRIVATE / "draft"
+    is_new = not folder.exists()
+    (folder / PRIVATE).mkdir(parents=True, exist_ok=True)
+    try:
+        with job_lock(folder):
+            _finish_moving(folder)
+            shutil.rmtree(draft, ignore_errors=True)
+            try:
+                (draft / PRIVATE).mkdir(parents=True)
+                yield draft
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+    finally:
+        if (
+            is_new
+            and all(p.is_dir() or p.suffix == ".lock" for p in folder.rglob("*"))
+            and not draft.exists()
+        ):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def publish(draft: Path, folder: Path, run: dict[str, Any]) -> None:
+    """Make a finished draft the folder's result."""
+    files = list_files(draft)
+    write_run(draft, run | {"files": files})
+    for name in files:
+        with (draft / name).open("rb+") as file:
+            os.fsync(file.fileno())
+    with edit_lock(folder):
+        draft.rename(folder / _READY)
+        _finish_moving(folder)
+
+
+def _finish_moving(folder: Path) -> None:
+    """Move a committed run into place. Each step can be repeated after a kill."""
+    ready, outgoing = folder / _READY, folder / _OUTGOING
+    if not ready.is_dir():
+        return
+    with edit_lock(folder):
+        if (ready / RUN).exists():
+            if (folder / RUN).exists():
+                (folder / RUN).replace(outgoing)
+            if outgoing.exists():
+                _remove_run(folder, outgoing)
+            for name in json.loads((ready / RUN).read_bytes())["files"]:
+                if (ready / name).exists():
+                    make_way(folder, name, {})
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    (ready / name).replace(folder / name)
+            (ready / RUN).replace(folder / RUN)
+        shutil.rmtree(ready, ignore_errors=True)
+
+
+def _remove_run(folder: Path, listing: Path) -> None:
+    own = json.loads(listing.read_bytes())["files"]
+    for name in own:
+        path = folder / name
+        # A folder may come from someone else: its listing removes nothing outside it.
+        if path.parent.resolve().is_relative_to(folder.resolve()):
+            make_way(folder, name, own)
+            path.unlink(missing_ok=True)
+            with suppress(OSError):
+                path.parent.rmdir()
+    listing.unlink()

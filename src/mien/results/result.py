@@ -1,0 +1,214 @@
+"""A result folder, read with the user's edits applied."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mien.errors import MienError
+from mien.results import rows, schema, spans
+from mien.results.columns import ROWS_IN_PIECE, numpy_columns
+from mien.results.corrections import Corrected, UnfitEdit, correct
+from mien.results.edits import Edit, read_log
+from mien.results.events import Coding, Event, Span
+from mien.results.folder import PRIVATE, SOURCE, read_run
+from mien.results.roster import Roster
+from mien.results.sightings import Sightings
+from mien.results.summary import summarise
+from mien.results.timeline import Timeline
+
+
+def lost_spans(run: dict[str, Any]) -> list[Span]:
+    """The time that could not be decoded. A span with no known end lasts to the result's end."""
+    return [
+        Span(None, "", span["start_s"], span["end_s"] or run["end_s"], span["reason"])
+        for span in run["lost"]
+    ]
+
+
+class Result:
+    """What Mien found in one recording.
+
+    The tables are PyArrow's: `.to_pandas()` or `polars.from_arrow` converts one. Each is read when
+    first used, with the edits that `edits.json` held when the result was opened. A table of a half
+    that didn't run has no rows.
+    """
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).absolute()
+        self.run: dict[str, Any] = read_run(self.folder)
+        self.edits: list[Edit] = read_log(self.folder)
+
+    def __repr__(self) -> str:
+        state = "" if self.complete else ", partial"
+        return f"<Result {self.folder.name}: {self.run['frames']} frames{state}>"
+
+    @property
+    def complete(self) -> bool:
+        """False if part of the recording was lost; `run["lost"]` names the spans."""
+        return self.run["complete"]
+
+    @property
+    def video_path(self) -> Path | None:
+        """The recording, if it is where it was, or has moved together with the result."""
+        if not (record := self.folder / PRIVATE / SOURCE).exists():
+            return None
+        source = json.loads(record.read_bytes())
+        places = [self.folder / source["relative"], Path(source["path"])]
+        return next(
+            (place.resolve() for place in places if _has_size(place, source["bytes"])), None
+        )
+
+    @cached_property
+    def events(self) -> pa.Table:
+        return _table("events", rows.event_rows(self.coding, self.timeline))
+
+    @cached_property
+    def machine_events(self) -> pa.Table:
+        """The events before any edit, as in `events.csv`."""
+        return _table("events", rows.event_rows(self.machine_coding, self.timeline))
+
+    @cached_property
+    def unobservable(self) -> pa.Table:
+        return _table("unobservable", rows.unobservable_rows(self.coding))
+
+    @cached_property
+    def summary(self) -> pa.Table:
+        return _table("summary", summarise(self.coding, self.timeline))
+
+    @cached_property
+    def frames(self) -> pa.Table:
+        return self._whole("frames")
+
+    @cached_property
+    def faces(self) -> pa.Table:
+        return self._whole("faces")
+
+    @cached_property
+    def people(self) -> pa.Table:
+        return self._whole("people")
+
+    @cached_property
+    def regions(self) -> pa.Table:
+        return self._whole("regions")
+
+    @cached_property
+    def zones(self) -> pa.Table:
+        return self._whole("zones")
+
+    def batches(self, table: str, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """One of the Parquet tables in pieces. `person` comes with `time_s`, asked for or not."""
+        if f"{table}.parquet" not in self.run["files"]:
+            return
+        if columns is not None and "person" in columns:
+            columns = list(dict.fromkeys([*columns, "time_s"]))
+        relabel = bool(self.edits) and not self.roster.is_unchanged
+        hidden = {}
+        if relabel and table in ("faces", "people"):
+            hidden = self.roster.repeats(lambda track: self.sightings.in_view(track, table))
+        with self._parquet(table) as file:
+            for batch in file.iter_batches(ROWS_IN_PIECE, columns=columns, use_threads=False):
+                has_person = "person" in batch.schema.names
+                yield self.roster.relabel_rows(batch, hidden) if relabel and has_person else batch
+
+    def _whole(self, table: str) -> pa.Table:
+        if f"{table}.parquet" not in self.run["files"]:
+            return schema.arrow_schema(table).empty_table()
+        with self._parquet(table) as file:
+            return pa.Table.from_batches(self.batches(table), file.schema_arrow)
+
+    def _parquet(self, table: str) -> pq.ParquetFile:
+        path = self.folder / f"{table}.parquet"
+        try:
+            return pq.ParquetFile(path)
+        except (OSError, pa.ArrowInvalid) as error:
+            raise MienError(f"{path} is missing or damaged. Code the video again.") from error
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        columns = numpy_columns(self.frames)
+        times_s = columns["time_s"]
+        return Timeline(columns["frame"], times_s, (times_s + columns["duration_s"]).round(6))
+
+    @cached_property
+    def machine_coding(self) -> Coding:
+        events = rows.read_events(self.folder / "events.csv")
+        unseen = Coding(spans=rows.read_unobservable(self.folder / "unobservable.csv"))
+        seen = [
+            Span(person, what, *interval)
+            for what, persons in self.run["measured"].items()
+            for person in persons
+            for interval in spans.subtract(
+                [self._coded],
+                [(span.start_s, span.end_s) for span in unseen.spans_of(person, what)],
+            )
+        ]
+        return Coding(events, unseen.spans + seen)
+
+    @property
+    def coding(self) -> Coding:
+        """Events and observable time as Python objects, with edits applied."""
+        return self._corrected.coding
+
+    @property
+    def roster(self) -> Roster:
+        return self._corrected.roster
+
+    @property
+    def rejected(self) -> list[Event]:
+        return self._corrected.rejected
+
+    @property
+    def reviewed(self) -> list[Span]:
+        """The spans that the user has checked, for each person and action."""
+        return self._corrected.reviewed
+
+    @property
+    def unfit_edits(self) -> list[UnfitEdit]:
+        """The edits that don't fit this run, each with the reason."""
+        return self._corrected.unfit
+
+    @cached_property
+    def sightings(self) -> Sightings:
+        tables = {
+            name: self._parquet(name)
+            for name in ("faces", "people")
+            if f"{name}.parquet" in self.run["files"]
+        }
+        return Sightings(tables, self.timeline)
+
+    @property
+    def _coded(self) -> spans.Interval:
+        return self.run["start_s"], self.run["end_s"]
+
+    @cached_property
+    def _corrected(self) -> Corrected:
+        if not self.edits:
+            return Corrected(self.machine_coding, Roster(self.machine_coding.persons))
+        corrected = correct(self.machine_coding, self.edits, self.sightings, self.timeline)
+        return replace(
+            corrected, coding=corrected.coding.covering(self._coded, lost_spans(self.run))
+        )
+
+    def with_edits(self, edits: list[Edit]) -> "Result":
+        """The same run under other edits. What was read of the machine's tables is shared."""
+        other = Result.__new__(Result)
+        shared = ("folder", "run", "frames", "timeline", "machine_coding", "sightings")
+        vars(other).update({name: getattr(self, name) for name in shared}, edits=edits)
+        return other
+
+
+def _has_size(path: Path, size: int) -> bool:
+    return path.is_dir() or (path.is_file() and path.stat().st_size == size)
+
+
+def _table(name: str, records: Iterable[tuple]) -> pa.Table:
+    layout = schema.arrow_schema(name)
+    return pa.Table.from_pylist(
+        [dict(zip(layout.names, row, strict=True)) for row in records], layout
+    )

@@ -1,0 +1,149 @@
+"""The tables of a result, and what each column means."""
+
+import re
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Column:
+    """In a name, `{action}` or `{part}` stands for each facial action or body part."""
+
+    name: str
+    type: pa.DataType
+    meaning: str
+
+
+def _text(name: str, meaning: str) -> Column:
+    return Column(name, pa.string(), meaning)
+
+
+def _count(name: str, meaning: str) -> Column:
+    return Column(name, pa.int64(), meaning)
+
+
+def _number(name: str, meaning: str) -> Column:
+    return Column(name, pa.float64(), meaning)
+
+
+_FRAME = (
+    _count("frame", "frame number in the whole recording, from 0"),
+    _number("time_s", "presentation time since the recording's first frame"),
+)
+_PERSON = _text("person", "the same individual in every table; empty for the scene itself")
+_ACTION = _text("action", "what happened")
+_BOX = (
+    _number("left_px", "left edge of the box, in pixels as a player shows them"),
+    _number("top_px", "top edge of the box"),
+    _number("width_px", "width of the box"),
+    _number("height_px", "height of the box"),
+)
+
+TABLES: dict[str, tuple[Column, ...]] = {
+    "events": (
+        _PERSON,
+        _ACTION,
+        _number("onset_s", "time of the event's first frame"),
+        _number("apex_s", "time of its strongest frame"),
+        _number("offset_s", "time of its last frame"),
+        _count("onset_frame", "its first frame"),
+        _count("apex_frame", "its strongest frame"),
+        _count("offset_frame", "its last frame, which belongs to it"),
+        _number("intensity", "strength at the apex, from the classifier's margin"),
+        _number("confidence", "how sure Mien is that it happened, 0 to 1"),
+        _number("duration_s", "from the onset to the end of the offset frame"),
+        _number("interval_s", "from the last such event's apex to this one's; empty over a gap"),
+        _number("amplitude", "share of the resting eye opening that the lids closed"),
+        Column("partial", pa.bool_(), "whether a blink left the eyes partly open"),
+        _text("status", "machine, or what a reviewer did: accepted, moved or added"),
+    ),
+    "unobservable": (
+        _PERSON,
+        _text("what", "an action, head_pose or movement"),
+        _number("start_s", "start of the span"),
+        _number("end_s", "end of the span, which doesn't belong to it"),
+        _text("reason", "why it could not be measured"),
+    ),
+    "summary": (
+        _PERSON,
+        _ACTION,
+        _count("count", "events; empty if there are none and none could have been seen"),
+        _number("observable_s", "seconds in which the action could have been seen"),
+        _number("rate_per_min", "events in observable time, for each observable minute"),
+        _number("mean_duration_s", "mean duration of the events"),
+        _number("total_duration_s", "time spent in the action"),
+        _count("count_unobservable", "events outside observable time, left out of the rate"),
+    ),
+    "frames": (*_FRAME, _number("duration_s", "time until the next frame, or until a gap")),
+    "faces": (
+        *_FRAME,
+        _PERSON,
+        _number("x_px", "centre of the face, from the left"),
+        _number("y_px", "centre of the face, from the top"),
+        *_BOX,
+        _number("yaw_deg", "positive toward the image's left"),
+        _number("pitch_deg", "positive up"),
+        _number("roll_deg", "positive clockwise in the image"),
+        _number("x_mm", "head position to the camera's right, for a face of average size"),
+        _number("y_mm", "head position below the camera's axis"),
+        _number("z_mm", "head position away from the camera"),
+        _number("outer_eye_px", "distance between the outer eye corners"),
+        _number("left_eye_opening", "gap between the lids of the person's left eye"),
+        _number("right_eye_opening", "gap between the lids of the person's right eye"),
+        _number("{action}_score", "probability of the action in this frame"),
+        _text("pose_reason", "why the pose is empty"),
+        _text("eyes_reason", "why the eyes' values are empty"),
+        _text("brows_reason", "why the brows' values are empty"),
+        _text("mouth_reason", "why the mouth's values are empty"),
+    ),
+    "people": (
+        *_FRAME,
+        _PERSON,
+        *_BOX,
+        _number("x_px", "centre of the body, from the left"),
+        _number("y_px", "centre of the body, from the top"),
+        _number("speed", "speed of the body's centre"),
+        _number("motion_energy", "how much the body's pixels change; exactly 0 in stillness"),
+        _number("{part}_x_px", "centre of the body part, from the left"),
+        _number("{part}_y_px", "centre of the body part, from the top"),
+        _number("{part}_speed", "speed of the body part's centre"),
+        _number("{part}_motion_energy", "how much the body part's pixels change"),
+        _text("reason", "why movement is empty"),
+    ),
+    "regions": (
+        *_FRAME,
+        _PERSON,
+        _text("part", "the body part that the region shows"),
+        _count("component", "the mixture component, which keeps its number over frames"),
+        _number("pixels", "area of the region"),
+        _number("x_px", "spatial mean, from the left"),
+        _number("y_px", "spatial mean, from the top"),
+        _number("var_x_px2", "spatial variance across"),
+        _number("cov_xy_px2", "spatial covariance"),
+        _number("var_y_px2", "spatial variance down"),
+        _number("colour_y", "mean luma"),
+        _number("colour_u", "mean blue difference"),
+        _number("colour_v", "mean red difference"),
+    ),
+    "zones": (
+        *_FRAME,
+        _text("zone", "the zone's name in the settings"),
+        _number("motion_energy", "how much the zone's pixels change; exactly 0 in stillness"),
+    ),
+}
+
+
+def arrow_schema(table: str) -> pa.Schema:
+    """The columns that a table always has."""
+    return pa.schema([(c.name, c.type) for c in TABLES[table] if "{" not in c.name])
+
+
+def meaning(table: str, name: str) -> str:
+    """What a column of a table means. Raises KeyError for one that isn't described."""
+    for column in sorted(TABLES[table], key=lambda column: "{" in column.name):
+        if re.fullmatch(re.sub(r"\{\w+\}", ".+", column.name), name):
+            return column.meaning
+    raise KeyError(f"{table}.{name}")
