@@ -1,0 +1,143 @@
+"""Decodes packets into pictures with true times, and leaves out those that damage has spoilt."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+from av.video.frame import PictureType
+from av.video.stream import VideoStream
+
+from mien.video.container import stamp_of
+from mien.video.display import Timed
+
+# Codecs in which every packet holds a picture. In others, a packet may mean "no change".
+PICTURE_PER_PACKET = {"h264", "hevc", "vp9", "av1", "mjpeg", "prores", "dnxhd", "ffv1", "dvvideo"}
+
+DAMAGED = "the video is damaged"
+CUT_OFF = "the file is cut off"
+
+_HOLE_PERIODS = 1.5
+_IN_FLIGHT = 48  # more packets than threads and reordering together can hold back
+_NUDGE_S = 0.001
+_SMALLEST_PICTURE_BYTES = 12  # smaller packets are end marks, which decoders may refuse
+
+
+@dataclass(frozen=True, slots=True)
+class LostSpan:
+    """Time with no usable pictures. `end_s` is None if the video never resumes."""
+
+    start_s: float
+    end_s: float | None
+    reason: str
+
+
+class Decoder:
+    """Gives a stream's sound pictures, and lists the rest in `lost`.
+
+    A decoder hides damage by smearing earlier pictures, and the smear lasts until the next key
+    frame. Measuring it would give wrong numbers, so all of that is lost.
+
+    An error alone is not damage, since intact files hold packets that decoders refuse, and nor is
+    a hole in time, since the rate may vary. Damage is a picture that the decoder had to patch, or
+    a hole together with a sign that something should have filled it.
+    """
+
+    def __init__(self, stream: VideoStream, origin: int | None, period_s: float) -> None:
+        """`origin` is the timestamp of time 0; None takes the first picture's."""
+        self.lost: list[LostSpan] = []
+        self._codec = stream.codec_context
+        self._time_base = stream.time_base or Fraction(1)
+        self._origin = origin
+        self._period_s = period_s
+        self._sent: deque[int] = deque(maxlen=_IN_FLIGHT)
+        self._since_error = _IN_FLIGHT
+        self._due_s = 0.0  # when the picture after the last good one should come
+        self._lost_from_s: float | None = None
+
+    def pictures(self, packets: Iterable[av.Packet], from_s: float = 0.0) -> Iterator[Timed]:
+        """The pictures in order, with rising times. `from_s` is the time of the first one due."""
+        # B-frames are shown before the picture that they are built from, so they wait for it.
+        waiting: list[Timed] = []
+        self._due_s = from_s
+        latest_s = from_s - self._period_s
+        for time_s, picture in self._timed(packets, from_s):
+            spoilt = picture.is_corrupt
+            if self._lost_from_s is None and (spoilt or self._is_missing(latest_s, time_s)):
+                self._lost_from_s = self._due_s
+                waiting.clear()
+            latest_s = time_s
+            if self._lost_from_s is not None:
+                if spoilt or not picture.key_frame:
+                    continue
+                self.lost.append(LostSpan(self._lost_from_s, time_s, DAMAGED))
+                self._lost_from_s = None
+            waiting.append((time_s, picture))
+            if picture.pict_type != PictureType.B or len(waiting) > _IN_FLIGHT // 3:
+                self._due_s = time_s + self._period_s
+                yield from waiting
+                waiting.clear()
+        if self._lost_from_s is None and self._is_missing(latest_s, math.inf):
+            self._lost_from_s = self._due_s
+        elif waiting:
+            self._due_s = latest_s + self._period_s
+            yield from waiting
+
+    def finish(self, *, cut_off: bool) -> None:
+        """Note the loss at the end, if any, once `pictures` has run out."""
+        if self._lost_from_s is not None or cut_off:
+            start_s = self._due_s if self._lost_from_s is None else self._lost_from_s
+            self.lost.append(LostSpan(start_s, None, CUT_OFF if cut_off else DAMAGED))
+
+    def _timed(self, packets: Iterable[av.Packet], from_s: float) -> Iterator[Timed]:
+        latest_s = None
+        for picture in self._decoded(packets):
+            stamp = picture.best_effort_timestamp
+            if stamp is not None:
+                time_s = self._seconds(stamp)
+            else:
+                time_s = from_s if latest_s is None else latest_s + self._period_s
+            if latest_s is None and time_s < from_s:
+                continue  # it leans on pictures from before the start
+            if latest_s is not None and time_s <= latest_s:
+                time_s = latest_s + _NUDGE_S
+            latest_s = time_s
+            yield time_s, picture
+
+    def _decoded(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
+        for packet in packets:
+            self._since_error = 0 if packet.is_corrupt else self._since_error + 1
+            stamp = stamp_of(packet)
+            if (
+                stamp is not None
+                and not packet.is_discard
+                and packet.size > _SMALLEST_PICTURE_BYTES
+            ):
+                self._sent.append(stamp)
+            yield from self._decode(packet)
+        yield from self._decode(None)
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            return self._codec.decode(packet)
+        except av.FFmpegError:
+            self._since_error = 0
+            return []
+
+    def _seconds(self, stamp: int) -> float:
+        if self._origin is None:
+            self._origin = stamp
+        return (stamp - self._origin) * self._time_base.numerator / self._time_base.denominator
+
+    def _is_missing(self, after_s: float, before_s: float) -> bool:
+        """Whether a picture should have come between these two."""
+        if before_s - after_s < _HOLE_PERIODS * self._period_s:
+            return False
+        # The margin passes over a second field, which has a packet of its own.
+        margin_s = 0.75 * self._period_s
+        was_sent = any(after_s + margin_s < self._seconds(each) < before_s for each in self._sent)
+        if self._since_error < _IN_FLIGHT:
+            return was_sent or before_s < math.inf
+        return was_sent and self._codec.codec.canonical_name in PICTURE_PER_PACKET

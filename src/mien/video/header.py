@@ -1,0 +1,128 @@
+"""What the start of a video file says about the whole."""
+
+import statistics
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+
+import av
+
+from mien.errors import MienError
+from mien.video.container import FilePackets, Packets, stamp_of
+from mien.video.decoding import PICTURE_PER_PACKET
+from mien.video.display import Display
+
+DEFAULT_FPS = 25.0
+
+_RATE_PACKETS = 60
+_RATE_PICTURES = 6
+_RATE_TOLERANCE = 0.05
+_BROWSER_CODECS = {"mov": {"h264", "vp9", "av1"}, "matroska": {"vp8", "vp9", "av1"}}
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    display: Display
+    fps: float
+    duration_s: float | None
+    duration_is_stated: bool  # and not FFmpeg's guess
+    origin: int | None  # the timestamp of time 0
+    is_interlaced: bool
+    counts_by_packet: bool  # frames can be numbered without decoding them
+    browser_offset_s: float | None
+
+
+def read_header(path: Path, bare_fps: float | None) -> Header:
+    """`bare_fps` is the rate of a bare stream, such as a `.h264` file, which has no timestamps."""
+    with FilePackets(path) as source:
+        stream = source.stream
+        packets = iter(source)
+        opening = list(islice(packets, _RATE_PACKETS))
+        pictures: list[av.VideoFrame] = []
+        for packet in (each for part in (opening, packets, [None]) for each in part):
+            with suppress(av.FFmpegError):
+                pictures += stream.codec_context.decode(packet)
+            if pictures and (not pictures[0].interlaced_frame or len(pictures) >= _RATE_PICTURES):
+                break
+        if not pictures:
+            raise MienError(f"{path} holds no picture that can be decoded.")
+        first = pictures[0]
+        # An interlaced picture may come as two packets.
+        stamps = (
+            [picture.best_effort_timestamp for picture in pictures]
+            if first.interlaced_frame
+            else [stamp_of(packet) for packet in opening]
+        )
+        if source.is_bare:
+            fps = bare_fps or float(stream.codec_context.framerate or DEFAULT_FPS)
+        else:
+            fps = usual_rate(source, [stamp for stamp in stamps if stamp is not None])
+        origin = None if source.is_bare else _origin(opening, first)
+        display = Display(first, stream.sample_aspect_ratio, str(path))
+        return Header(
+            display=display,
+            fps=fps,
+            duration_s=_duration_s(source, origin),
+            duration_is_stated=source.kind in ("mov", "matroska"),
+            origin=origin,
+            is_interlaced=first.interlaced_frame,
+            counts_by_packet=(
+                stream.codec_context.codec.canonical_name in PICTURE_PER_PACKET
+                and not first.interlaced_frame
+                and all(packet.pts is not None for packet in opening)
+            ),
+            browser_offset_s=_browser_offset_s(source, first, display, origin, fps),
+        )
+
+
+def usual_rate(source: Packets, stamps: list[int]) -> float:
+    """The rate that the stream states if `stamps` bear it out, and otherwise theirs."""
+    stream = source.stream
+    stated = [float(rate) for rate in (stream.guessed_rate, stream.average_rate) if rate]
+    steps = [later - earlier for earlier, later in pairwise(sorted(set(stamps)))]
+    if not steps:
+        return stated[0] if stated else DEFAULT_FPS
+    seen = 1 / (statistics.median(steps) * source.tick_s)
+    return next((rate for rate in stated if abs(rate / seen - 1) < _RATE_TOLERANCE), seen)
+
+
+def _origin(opening: list[av.Packet], first: av.VideoFrame) -> int | None:
+    """The first picture's timestamp, or that of an earlier one which damage has taken."""
+    stamp = first.best_effort_timestamp
+    key = next((packet.pts for packet in opening if packet.is_keyframe), None)
+    if key is None or stamp is None:
+        return stamp
+    shown = (each.pts for each in opening if each.pts is not None and not each.is_discard)
+    return min([stamp, *(pts for pts in shown if pts >= key)])
+
+
+def _duration_s(source: FilePackets, origin: int | None) -> float | None:
+    if source.is_bare:
+        return None
+    if source.stream.duration and source.kind != "matroska":
+        return source.stream.duration * source.tick_s
+    if not source.container.duration:
+        return None
+    whole_s = source.container.duration / av.time_base
+    # Matroska's duration runs from timestamp 0, as most programs write it.
+    late_s = (origin or 0) * source.tick_s if source.kind == "matroska" else 0
+    return whole_s - late_s if whole_s > late_s else whole_s
+
+
+def _browser_offset_s(
+    source: FilePackets, first: av.VideoFrame, display: Display, origin: int | None, fps: float
+) -> float | None:
+    container = source.container
+    playable = (
+        source.stream.codec_context.codec.canonical_name in _BROWSER_CODECS.get(source.kind, ())
+        and source.path.suffix.lower() in (".mp4", ".m4v", ".mov", ".webm")
+        and first.format.name in ("yuv420p", "yuvj420p")
+        and not first.interlaced_frame
+        and not display.is_mirrored
+        and source.stream.index == container.streams.video[0].index
+        and container.duration  # without it they cannot seek
+        # Where no stream starts at 0, some browsers shift the timeline and some don't.
+        and (container.start_time or 0) / av.time_base < 0.25 / fps
+    )
+    return (origin or 0) * source.tick_s if playable else None
