@@ -1,0 +1,19 @@
+"""Faces: landmarks, each person's geometry, head pose and the frontal warp."""
+
+from mien.face.canonical import canonical_face
+from mien.face.face import REASONS, Face, Reasons
+from mien.face.landmarks import LANDMARKS_68
+from mien.face.tracker import FaceSettings, FaceTracker, find_faces
+from mien.face.warp import FrontalWarp
+
+__all__ = [
+    "LANDMARKS_68",
+    "REASONS",
+    "Face",
+    "FaceSettings",
+    "FaceTracker",
+    "FrontalWarp",
+    "Reasons",
+    "canonical_face",
+    "find_faces",
+]

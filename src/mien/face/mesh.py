@@ -1,0 +1,186 @@
+"""The 478 landmarks of one face, by the attention mesh.
+
+LiteRT lacks the mesh's three custom operators, so the graph is cut at them into a trunk and heads,
+and the kernels here do their work: crop the trunk's features around the lips and each eye, and put
+the heads' finer landmarks back in their places.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mien import models
+from mien.face.crops import Cropper, Window
+from mien.face.network import Graph, Network
+from mien.kernels import kernel
+from mien.video import Frame
+
+SIZE = 192
+COUNT = 478
+_COARSE_COUNT = 468
+_FEATURE_STRIDE = 4
+_PART_SIZE = 16
+_PART_MARGIN = 1.5
+_HEAD_UNITS = 4
+_LID_COUNT = 16
+_WINDOW_MARGIN = 1.5
+_OUTER_CORNERS = (33, 263)
+
+# Tensors of the published graph.
+_PICTURE, _FEATURES, _COARSE, _LOGIT = 0, 35, 186, 710
+_PART_MATRICES, _PART_CROPS = (196, 197, 198), (199, 200, 201)
+_HEAD_OUTPUTS = (684, 687, 690, 693, 696)
+
+
+class Sighting(NamedTuple):
+    """What the mesh saw in `window`.
+
+    `points` is (478, 3): pixels, and depth in pixels too, growing away from the camera.
+    `next_window` fits the points, and `logit` is above 0 where the mesh believes in the face.
+    """
+
+    points: np.ndarray
+    logit: float
+    window: Window
+    next_window: Window
+
+
+class Mesh:
+    def __init__(self) -> None:
+        trunk, heads, self._parts = _cut()
+        self._trunk, self._heads = Network(trunk), Network(heads)
+        self.crop = Cropper(SIZE)
+        self._placements = np.empty((len(self._parts), 2, 3))
+
+    def __call__(self, frame: Frame, window: Window) -> Sighting:
+        trunk, heads = self._trunk, self._heads
+        _to_unit_range(self.crop(frame, window).reshape(-1), trunk.inputs[0]().reshape(-1))
+        trunk.run()
+        points = np.empty((COUNT, 3))
+        points[:_COARSE_COUNT] = trunk.outputs[1]().reshape(-1, 3)
+        features = trunk.outputs[0]()[0]
+        for (members, first, second), placement, crop in zip(
+            self._parts, self._placements, heads.inputs, strict=True
+        ):
+            _frame_part(points, members, first, second, placement)
+            _crop_features(features, placement, crop()[0])
+        heads.run()
+        lips, right_eye, right_iris, left_eye, left_iris = (out().ravel() for out in heads.outputs)
+        for (members, _, _), placement, fine in zip(
+            self._parts, self._placements, (lips, right_eye, left_eye), strict=True
+        ):
+            _place(fine, placement, members, points)
+        for side, iris in enumerate((right_iris, left_iris)):
+            _place(iris, self._placements[1 + side], _IRISES[side], points)
+            _level(points, self._parts[1 + side][0], _IRISES[side])
+        _to_picture(points, window.matrix(SIZE), window.side / SIZE)
+        return Sighting(points, trunk.outputs[2]().item(), window, window_around(points))
+
+
+_IRISES = (np.arange(468, 473), np.arange(473, 478))
+_ALL = np.arange(_COARSE_COUNT)
+
+
+def window_around(points: np.ndarray) -> Window:
+    """The window in which the mesh sees these landmarks best."""
+    angle, x, y, width, height = _turned_bounds(points, _ALL, *_OUTER_CORNERS)
+    return Window(x, y, _WINDOW_MARGIN * max(width, height, 1.0), angle)
+
+
+@functools.cache
+def _cut() -> tuple[bytes, bytes, list[tuple[np.ndarray, int, int]]]:
+    graph = Graph(models.fetch("mesh").read_bytes())
+    parts = [
+        (np.array(part["subset_idxs"]), part["left_rotation_idx"], part["right_rotation_idx"])
+        for part in map(graph.options, _PART_MATRICES)
+    ]
+    trunk = graph.cut([_PICTURE], [_FEATURES, _COARSE, _LOGIT])
+    return trunk, graph.cut(_PART_CROPS, _HEAD_OUTPUTS), parts
+
+
+@kernel
+def _to_unit_range(levels: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(levels)):
+        out[i] = np.float32(levels[i]) * np.float32(1 / 255)
+
+
+@kernel
+def _turned_bounds(
+    points: np.ndarray, members: np.ndarray, first: int, second: int
+) -> tuple[float, float, float, float, float]:
+    """Angle, centre and size of the members' bounding box that is level with two landmarks."""
+    angle = math.atan2(points[second, 1] - points[first, 1], points[second, 0] - points[first, 0])
+    cos, sin = math.cos(angle), math.sin(angle)
+    left, right, top, bottom = math.inf, -math.inf, math.inf, -math.inf
+    for i in members:
+        along = cos * points[i, 0] + sin * points[i, 1]
+        across = cos * points[i, 1] - sin * points[i, 0]
+        left, right = min(left, along), max(right, along)
+        top, bottom = min(top, across), max(bottom, across)
+    along, across = (left + right) / 2, (top + bottom) / 2
+    return angle, cos * along - sin * across, sin * along + cos * across, right - left, bottom - top
+
+
+@kernel
+def _frame_part(
+    points: np.ndarray, members: np.ndarray, first: int, second: int, placement: np.ndarray
+) -> None:
+    """Fill `placement` with the map from a part's crop to the trunk's input."""
+    angle, x, y, width, height = _turned_bounds(points, members, first, second)
+    wide, high = width * _PART_MARGIN / _PART_SIZE, height * _PART_MARGIN / _PART_SIZE
+    placement[0, 0], placement[0, 1] = wide * math.cos(angle), -high * math.sin(angle)
+    placement[1, 0], placement[1, 1] = wide * math.sin(angle), high * math.cos(angle)
+    placement[0, 2] = x - _PART_SIZE / 2 * (placement[0, 0] + placement[0, 1])
+    placement[1, 2] = y - _PART_SIZE / 2 * (placement[1, 0] + placement[1, 1])
+
+
+@kernel
+def _crop_features(features: np.ndarray, placement: np.ndarray, out: np.ndarray) -> None:
+    """Sample bilinearly at the crop's pixel centres, with zero outside."""
+    last = len(features) - 1
+    for row in range(_PART_SIZE):
+        for column in range(_PART_SIZE):
+            x = placement[0, 0] * (column + 0.5) + placement[0, 1] * (row + 0.5) + placement[0, 2]
+            y = placement[1, 0] * (column + 0.5) + placement[1, 1] * (row + 0.5) + placement[1, 2]
+            x, y = x / _FEATURE_STRIDE - 0.5, y / _FEATURE_STRIDE - 0.5
+            inside = np.float32(1.0)
+            if not (0 <= x <= last and 0 <= y <= last):
+                x, y, inside = 0.0, 0.0, np.float32(0.0)
+            j, i = min(int(x), last - 1), min(int(y), last - 1)
+            right, down = np.float32(x - j), np.float32(y - i)
+            for k in range(features.shape[2]):
+                upper = features[i, j, k] + right * (features[i, j + 1, k] - features[i, j, k])
+                lower = features[i + 1, j, k]
+                lower += right * (features[i + 1, j + 1, k] - lower)
+                out[row, column, k] = inside * (upper + down * (lower - upper))
+
+
+@kernel
+def _place(fine: np.ndarray, placement: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
+    for k in range(len(members)):
+        x, y = fine[2 * k] / _HEAD_UNITS, fine[2 * k + 1] / _HEAD_UNITS
+        for axis in range(2):
+            out[members[k], axis] = placement[axis, 0] * x + placement[axis, 1] * y
+            out[members[k], axis] += placement[axis, 2]
+
+
+@kernel
+def _level(points: np.ndarray, eye: np.ndarray, iris: np.ndarray) -> None:
+    """The heads give no depth, so an iris takes that of its lids."""
+    depth = 0.0
+    for k in range(_LID_COUNT):
+        depth += points[eye[k], 2] / _LID_COUNT
+    for i in iris:
+        points[i, 2] = depth
+
+
+@kernel
+def _to_picture(points: np.ndarray, matrix: np.ndarray, step: float) -> None:
+    for i in range(len(points)):
+        # The network counts from the crop's edge, not from its first pixel's centre.
+        x, y = points[i, 0] - 0.5, points[i, 1] - 0.5
+        points[i, 0] = matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2]
+        points[i, 1] = matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2]
+        points[i, 2] *= step

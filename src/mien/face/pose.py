@@ -1,0 +1,109 @@
+"""The camera, the head's pose, and two ways from landmarks to a pose in one picture."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mien.face import rigid
+from mien.face.rigid import Quaternion, Vector
+
+_MOST_ITERATIONS = 200
+_SETTLED = 1e-6
+
+
+class Camera(NamedTuple):
+    """A pinhole, with x to the right, y down and z away."""
+
+    focal_px: float
+    x_px: float
+    y_px: float
+
+    @classmethod
+    def for_picture(cls, width: int, height: int, focal_px: float | None = None) -> Self:
+        """By default the picture's longer side spans 53 degrees."""
+        return cls(float(focal_px or max(width, height)), (width - 1) / 2, (height - 1) / 2)
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """(n, 3) points at depth 1 that are seen at `pixels`."""
+        rays = np.ones((len(pixels), 3))
+        rays[:, :2] = (pixels[:, :2] - self[1:]) / self.focal_px
+        return rays
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        return points[..., :2] * (self.focal_px / points[..., 2:]) + self[1:]
+
+
+class Pose(NamedTuple):
+    """Takes a point from the head's frame to the camera's: rotate, then translate."""
+
+    quaternion: Quaternion
+    translation_mm: Vector
+
+    @classmethod
+    def from_angles(
+        cls, yaw_deg: float, pitch_deg: float, roll_deg: float, translation_mm: Vector
+    ) -> Self:
+        q = rigid.turned((1.0, 0.0, 0.0, 0.0), 0.0, 0.0, math.radians(roll_deg))
+        q = rigid.turned(q, 0.0, math.radians(yaw_deg), 0.0)
+        return cls(rigid.turned(q, -math.radians(pitch_deg), 0.0, 0.0), translation_mm)
+
+    def apply(self, points_mm: np.ndarray) -> np.ndarray:
+        return rigid.moved(points_mm, 1.0, self.quaternion, self.translation_mm)
+
+    def angles_deg(self) -> Vector:
+        """Yaw, pitch and roll, such that the rotation is Rx(−pitch)·Ry(yaw)·Rz(roll)."""
+        (xx, xy, xz), (_, _, yz), (_, _, zz) = rigid.rotation_matrix(self.quaternion).tolist()
+        yaw = math.atan2(xz, math.hypot(xx, xy))
+        pitch, roll = math.atan2(yz, zz), math.atan2(-xy, xx)
+        return math.degrees(yaw), math.degrees(pitch), math.degrees(roll)
+
+    def line_of_sight(self) -> Vector:
+        """The unit vector from the camera to the head, in the head's frame."""
+        distance = math.hypot(*self.translation_mm)
+        x, y, z = rigid.rotated(rigid.inverse(self.quaternion), *self.translation_mm)
+        return x / distance, y / distance, z / distance
+
+    def view_deg(self) -> tuple[float, float]:
+        """Yaw and pitch as they look: zero when facing the lens, anywhere in the picture."""
+        x, y, z = self.line_of_sight()
+        return math.degrees(math.atan2(-x, z)), math.degrees(math.atan2(-y, math.hypot(x, z)))
+
+
+def pose_from_mesh(shape_mm: np.ndarray, points: np.ndarray, camera: Camera) -> Pose:
+    """The pose at which `shape_mm` best matches the mesh's (n, 3) `points`, depths included.
+
+    The mesh sees only a crop, so its rotation is relative to the ray through that crop.
+    """
+    scale, q, (x_px, y_px, _) = rigid.similarity(shape_mm, points)
+    x, y = (x_px - camera.x_px) / camera.focal_px, (y_px - camera.y_px) / camera.focal_px
+    off_axis = math.hypot(x, y)
+    angle = math.atan(off_axis) / off_axis if off_axis else 0.0
+    depth = camera.focal_px / scale
+    return Pose(rigid.turned(q, -y * angle, x * angle, 0.0), (x * depth, y * depth, depth))
+
+
+def orthogonal_iteration(
+    shape_mm: np.ndarray, pixels: np.ndarray, camera: Camera, start: Pose | None = None
+) -> Pose:
+    """Section 3.2 (Lu, Hager and Mjolsness): the pose that puts each point nearest its ray.
+
+    `shape_mm` is (n, 3) and `pixels` (n, 2). With no `start` it begins from weak perspective.
+    """
+    rays = camera.rays(pixels)
+    onto_ray = rays[:, :, None] * rays[:, None, :] / (rays**2).sum(axis=1)[:, None, None]  # eq. 4
+    off_ray = np.eye(3) - onto_ray
+    # For a given rotation, the best translation is linear in the rotated points.
+    to_translation = -np.linalg.solve(off_ray.sum(axis=0), np.hstack(list(off_ray)))
+    q = start.quaternion if start else rigid.similarity(shape_mm, rays)[1]
+    error = math.inf
+    for _ in range(_MOST_ITERATIONS):
+        turned = rigid.moved(shape_mm, 1.0, q, (0.0, 0.0, 0.0))
+        x, y, z = (to_translation @ turned.ravel()).tolist()
+        pose, points = Pose(q, (x, y, z)), turned + np.array([x, y, z])
+        nearest = (onto_ray @ points[:, :, None])[:, :, 0]
+        before, error = error, float(((points - nearest) ** 2).sum())  # eqs. 3 and 5
+        if before - error <= _SETTLED * error:
+            break
+        q = rigid.similarity(shape_mm, nearest)[1]
+    return pose

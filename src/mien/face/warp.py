@@ -1,0 +1,94 @@
+"""Section 4's frontal view: sample the picture on the person's shape, draw it on the canonical."""
+
+import math
+
+import cv2
+import numpy as np
+
+from mien.face import geometry, rigid
+from mien.face.canonical import canonical_face
+from mien.face.crops import shrunk
+from mien.face.face import Face
+from mien.face.landmarks import RIGHT_IRIS
+from mien.video import Frame
+
+# The surface is smooth, so it is projected at one pixel in this many and interpolated between.
+_NODE_STEP = 4
+_SURFACE_BLUR_MM = 5.0
+# As the head turns, the far side goes out of sight from its edge inward, and the near side's mirror
+# image takes over. The midline is never mirrored: a doubled crease there would look like a frown.
+_HIDDEN_AT_MIDLINE_DEG, _HIDDEN_DEG_PER_MM, _FADE_DEG = 52.0, 0.65, 12.0
+_MIDLINE_MM = 14.0
+
+
+class Surface:
+    """The canonical face at a grid of (rows, columns) places in the frontal view.
+
+    Past the mesh's outline the surface goes on at the outline's depth.
+    """
+
+    def __init__(self, xs_mm: np.ndarray, ys_mm: np.ndarray) -> None:
+        skin = canonical_face().points_mm[:RIGHT_IRIS]
+        x, y = (axis.reshape(-1, 1) for axis in np.meshgrid(xs_mm, ys_mm))
+        closeness = -((x - skin[:, 0]) ** 2 + (y - skin[:, 1]) ** 2) / (2 * _SURFACE_BLUR_MM**2)
+        weights = np.exp(np.maximum(closeness - closeness.max(axis=1, keepdims=True), -30))
+        self._points_mm = np.column_stack([x, y, weights @ skin[:, 2] / weights.sum(axis=1)])
+        self._weights = geometry.interpolation_weights(self._points_mm)
+        self._points_mm -= self._weights @ geometry.canonical_anchors()
+        self._shape = (len(ys_mm), len(xs_mm), 3)
+
+    def on(self, anchors_mm: np.ndarray) -> np.ndarray:
+        """The same places on the person who has these anchors, as (rows × columns, 3)."""
+        return self._points_mm + self._weights @ anchors_mm
+
+
+class FrontalWarp:
+    """Makes (height, width) uint8 pictures of the whole face, seen from the front.
+
+    The view is orthographic and symmetric about its middle, with the outer eye corners on `eye_row`.
+    It holds no state, so threads may share one.
+    """
+
+    def __init__(
+        self, width: int = 96, height: int = 112, mm_per_px: float = 1.45, eye_row: float = 40.0
+    ) -> None:
+        self.width, self.height, self.mm_per_px, self.eye_row = width, height, mm_per_px, eye_row
+        # A spare node all round, because enlarging doesn't extrapolate.
+        columns, rows = (
+            (np.arange(-1, math.ceil(side / _NODE_STEP) + 1) + 0.5) * _NODE_STEP - 0.5
+            for side in (width, height)
+        )
+        self._nodes = (len(rows), len(columns), 2)
+        self._surface = Surface(
+            (columns - (width - 1) / 2) * mm_per_px, (rows - eye_row) * mm_per_px
+        )
+        self._across_mm = ((np.arange(width) - (width - 1) / 2) * mm_per_px).astype(np.float32)
+        self._hidden_deg = _HIDDEN_AT_MIDLINE_DEG - _HIDDEN_DEG_PER_MM * np.abs(self._across_mm)
+
+    def __call__(self, frame: Frame, face: Face) -> np.ndarray:
+        """The frame's luma, which runs from 16 to 235."""
+        (anchors_mm, camera), pose = face.geometry, face.pose
+        points = rigid.moved(self._surface.on(anchors_mm), 1.0, *pose)
+        step = self.mm_per_px * camera.focal_px / pose.translation_mm[2]
+        nodes = camera.project(points).astype(np.float32).reshape(self._nodes)
+        box = cv2.boundingRect(nodes.reshape(-1, 2))
+        # Finer than for the networks: Gabor filters would see what little aliasing that leaves.
+        plane, left, top, factor = shrunk(frame.y, box, step * 1.25)
+        if factor > 1:
+            nodes = (nodes - np.array([left, top], np.float32)) / np.float32(factor)
+        lookup = cv2.resize(nodes, None, fx=_NODE_STEP, fy=_NODE_STEP)
+        lookup = lookup[_NODE_STEP:, _NODE_STEP:][: self.height, : self.width]
+        picture = cv2.remap(plane, lookup, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        return self._with_visible_side(picture, pose.view_deg()[0])
+
+    def locate(self, points_mm: np.ndarray) -> np.ndarray:
+        """Where (n, 3) points of the canonical face lie in the picture, as columns and rows."""
+        return points_mm[:, :2] / self.mm_per_px + ((self.width - 1) / 2, self.eye_row)
+
+    def _with_visible_side(self, picture: np.ndarray, yaw_deg: float) -> np.ndarray:
+        if abs(yaw_deg) <= self._hidden_deg[0]:
+            return picture
+        far = np.minimum(self._across_mm / math.copysign(_MIDLINE_MM, -yaw_deg), 1)
+        share = np.minimum((abs(yaw_deg) - self._hidden_deg) / _FADE_DEG, far)
+        shares = cv2.repeat(np.maximum(share, 0)[None], self.height, 1)
+        return cv2.blendLinear(picture, cv2.flip(picture, 1), 1 - shares, shares)
