@@ -1,7 +1,7 @@
 """Correct a result. Each step is saved at once, and reaches the summary."""
 
 import getpass
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from math import inf, isfinite
@@ -31,9 +31,14 @@ class Editor:
     doesn't fit raises `MienError` and changes nothing.
     """
 
-    def __init__(self, folder: str | Path, by: str | None = None) -> None:
+    def __init__(
+        self,
+        folder: str | Path,
+        by: str | None = None,
+        on_saved: Callable[[Result], None] | None = None,
+    ) -> None:
         self.result = Result(folder)
-        self._by = by or getpass.getuser()
+        self.by, self._on_saved = by or getpass.getuser(), on_saved
 
     def accept(self, event: Event) -> None:
         with self._step() as changes:
@@ -146,7 +151,7 @@ class Editor:
             yield changes
             if not changes:
                 raise MienError("There is nobody and no action that this step is about.")
-            edit = Edit(self._by, datetime.now(UTC).isoformat(timespec="seconds"), tuple(changes))
+            edit = Edit(self.by, datetime.now(UTC).isoformat(timespec="seconds"), tuple(changes))
             edited = self.result.with_edits([*self.result.edits, edit])
             for unfit in edited.unfit_edits:
                 if unfit.edit is edit:
@@ -154,6 +159,8 @@ class Editor:
             write_log(folder, edited.edits)
             refresh(edited)
             self.result = edited
+            if self._on_saved:
+                self._on_saved(edited)
 
     def _about(self, kind: EventKind, event: Event, was_s: tuple[float, ...] = ()) -> Change:
         who = () if event.person is None else (self._nearest(event.person, event.apex_s),)

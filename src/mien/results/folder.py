@@ -25,6 +25,7 @@ from mien.results.schema import FORMAT
 RUN = "run.json"
 PRIVATE = "private"
 SOURCE = "source.json"
+MEASURED = f"{PRIVATE}/measured"
 
 _READY = f"{PRIVATE}/ready"
 _OUTGOING = f"{PRIVATE}/outgoing.json"

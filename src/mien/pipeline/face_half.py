@@ -1,0 +1,67 @@
+"""Stage one of the face half: frames in, each face's measurements and features out to disk."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mien import actions
+from mien.face import LANDMARKS_68, REASONS, Face, FaceSettings, FaceTracker
+from mien.face.crops import Box
+from mien.pipeline.face_store import FACE_RECORD, FEATURES, PARTS, RECORDS, TRACKS
+from mien.pipeline.settings import Settings
+from mien.results.columns import RecordLog
+from mien.video import Frame
+
+_REASON_CODES = {reason: code for code, reason in enumerate((None, *REASONS))}
+_LANDMARKS_68 = np.array(LANDMARKS_68)
+
+
+class FaceHalf:
+    """`track` and `store` may run on different threads, each in the order of the frames."""
+
+    def __init__(self, store: Path, settings: Settings) -> None:
+        self._store = store
+        self.tracker = FaceTracker(FaceSettings(focal_length_px=settings.focal_length_px))
+        self._records = RecordLog(store / RECORDS, FACE_RECORD)
+        self._features = actions.FeatureWriter(store / FEATURES)
+
+    def track(self, frame: Frame, heads: Iterable[Box]) -> list[Face]:
+        return self.tracker.update(frame, heads)
+
+    def store(self, frame: Frame, faces: Sequence[Face]) -> list[np.ndarray]:
+        """Returns each face's features, as they were stored."""
+        described = [actions.describe(frame, face) for face in faces]
+        for face, features in zip(faces, described, strict=True):
+            self._records.append(_record(frame, face))
+            self._features.add(features)
+        return described
+
+    def close(self) -> None:
+        self._records.flush()
+        self._features.close()
+        tracks = {
+            "person_of_track": list(self.tracker.people().items()),
+            "reasons": list(_REASON_CODES),
+        }
+        (self._store / TRACKS).write_text(json.dumps(tracks), encoding="utf-8")
+
+
+def _record(frame: Frame, face: Face) -> tuple:
+    return (
+        frame.index,
+        face.track,
+        face.x_px,
+        face.y_px,
+        *face.box,
+        face.yaw_deg,
+        face.pitch_deg,
+        face.roll_deg,
+        *face.translation_mm,
+        face.outer_eye_px,
+        face.left_eye_opening,
+        face.right_eye_opening,
+        *(_REASON_CODES[getattr(face.reasons, part)] for part in PARTS),
+        face.landmarks_px[_LANDMARKS_68, :2] - (face.x_px, face.y_px),
+    )

@@ -1,0 +1,63 @@
+"""Overlap decoding, tracking and storing on threads, in a fixed order and with bounded queues."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+# Items cross between threads in batches, since each crossing costs a wake-up and the GIL.
+BATCH = 4
+BATCHES_AHEAD = 3
+
+
+def ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, made a few steps ahead on another thread. Its errors surface here."""
+    with ThreadPoolExecutor(1, "mien-ahead") as pool:
+
+        def order() -> Future[list[Item]]:
+            return pool.submit(lambda: list(islice(items, BATCH)))
+
+        pending = deque(order() for _ in range(BATCHES_AHEAD))
+        try:
+            while batch := pending.popleft().result():
+                pending.append(order())
+                yield from batch
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+class Behind:
+    """Runs calls in order on another thread, or at once if not `threaded`."""
+
+    def __init__(self, *, threaded: bool) -> None:
+        self._pool = ThreadPoolExecutor(1, "mien-behind") if threaded else None
+        self._batch: list[Callable[[], object]] = []
+        self._pending: deque[Future[None]] = deque()
+
+    def run(self, call: Callable[[], object]) -> None:
+        if self._pool is None:
+            call()
+            return
+        self._batch.append(call)
+        if len(self._batch) == BATCH:
+            self._pending.append(self._pool.submit(_run_all, self._batch))
+            self._batch = []
+            if len(self._pending) > BATCHES_AHEAD:
+                self._pending.popleft().result()
+
+    def finish(self) -> None:
+        """Wait for every call, and raise the first error of any."""
+        if self._pool is not None:
+            self._pool.shutdown()
+        while self._pending:
+            self._pending.popleft().result()
+        batch, self._batch = self._batch, []
+        _run_all(batch)
+
+
+def _run_all(calls: list[Callable[[], object]]) -> None:
+    for call in calls:
+        call()

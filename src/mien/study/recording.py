@@ -1,0 +1,174 @@
+"""The main job, for one recording: `mien.code` and `mien.load`."""
+
+import logging
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mien import __version__, results
+from mien.errors import MienError
+from mien.pipeline import source
+from mien.pipeline.settings import STAGE_TWO, Settings
+from mien.results.editor import Editor
+from mien.results.folder import drafting, edit_lock, is_result
+from mien.results.writer import refresh
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from mien.pipeline.job import Progress
+
+DEFAULT_OUT = Path("mien-results")
+
+_log = logging.getLogger(__name__)
+
+
+class Result(results.Result):
+    __doc__ = results.Result.__doc__
+
+    @cached_property
+    def edit(self) -> Editor:
+        """Corrections, such as `result.edit.name("1", "child")`. The tables follow at once."""
+        return Editor(self.folder, on_saved=self._follow)
+
+    def _follow(self, edited: results.Result) -> None:
+        from mien.report import write_page
+
+        editor = self.edit
+        vars(self).clear()
+        vars(self).update(vars(edited), edit=editor)
+        write_page(self)
+
+    def plot(
+        self, person: str | None = None, *, start_s: float | None = None, end_s: float | None = None
+    ) -> "Figure":
+        """Events, scores, head angles and movement over time. Needs `mien[plot]`."""
+        from mien.report.plot import plot
+
+        return plot(self, person, start_s=start_s, end_s=end_s)
+
+    def _repr_html_(self) -> str:
+        from mien.report.notebook import notebook_html
+
+        return notebook_html(self)
+
+
+def load(folder: str | Path) -> Result:
+    """Open a result folder, with its edits applied."""
+    result = Result(folder)
+    if not result.complete:
+        _log.warning("%s is partial: %s", folder, describe_loss(result))
+    return result
+
+
+def code(
+    video: str | Path,
+    out: str | Path = DEFAULT_OUT,
+    *,
+    settings: Settings | str | Path | None = None,
+    progress: "Progress | None" = None,
+    **changes: Any,
+) -> Result:
+    """Code a video, or a folder of numbered frames, into `out/<its stem>`.
+
+    `settings` is a `Settings` or a settings file, and other keywords change single settings, such
+    as `only="face"`. A result that is up to date is opened, and no run loses an edit.
+    """
+    path = Path(video)
+    chosen = Settings.read(settings) if isinstance(settings, str | Path) else settings or Settings()
+    folder = Path(out) / (path.resolve().name if path.is_dir() else path.stem)
+    code_recording(path, folder, chosen.changed(**changes), progress=progress)
+    return load(folder)
+
+
+def code_recording(
+    path: Path,
+    folder: Path,
+    settings: Settings,
+    *,
+    threads: int = 0,
+    progress: "Progress | None" = None,
+) -> bool:
+    """Bring the result in `folder` up to date, and say whether that took a run.
+
+    `threads` is 1 to stay on one core, or 0 to use all. Waits for another job on the same folder.
+    """
+    if is_current(path, folder, settings):
+        return False
+    from mien.pipeline import job
+    from mien.report import write_report
+
+    video = job.open_video(path, settings, threads)
+    with drafting(folder) as draft:
+        if is_current(path, folder, settings):
+            return False
+        place = source.describe(path, folder)
+        earlier = _earlier_run(path, folder)
+        if earlier and _fits(earlier, settings, ignoring=STAGE_TWO):
+            measured = job.carry_over(earlier, draft)
+        else:
+            measured = job.measure(video, draft, settings, threads=threads, progress=progress)
+        if source.describe(path, folder) != place:
+            raise MienError(f"{path} changed while it was read. Code it once it is whole.")
+        source.write_source(draft, place)
+        job.finish(draft, folder, settings, measured, write_report)
+    return True
+
+
+def is_current(path: Path, folder: Path, settings: Settings) -> bool:
+    """Whether `folder` holds this recording's result under these settings.
+
+    Cheap unless the file was touched. It also brings the summary up to date with the edits.
+    """
+    if not (result := _earlier_run(path, folder)) or not _fits(result, settings):
+        return False
+    if source.read_source(folder) != source.describe(path, folder):
+        # The video was moved or touched, but is the same. The report must find it again.
+        return False
+    with edit_lock(folder):
+        if refresh(result := results.Result(folder)):
+            from mien.report import write_page
+
+            write_page(result)
+    return True
+
+
+def describe_loss(result: results.Result) -> str:
+    spans = []
+    for span in result.run["lost"]:
+        until = "the end" if span["end_s"] is None else f"{span['end_s']:.2f} s"
+        spans.append(f"{span['start_s']:.2f} s to {until} ({span['reason']})")
+    more = f", and {len(spans) - 3} more spans named in run.json" if len(spans) > 3 else ""
+    return f"nothing could be coded from {', '.join(spans[:3])}{more}."
+
+
+def _earlier_run(path: Path, folder: Path) -> results.Result | None:
+    """The result in `folder`, if it is of the very pictures that `path` now holds."""
+    if not path.exists() or not is_result(folder):
+        return None
+    result, was, now = (
+        results.Result(folder),
+        source.read_source(folder),
+        source.describe(path, folder),
+    )
+    same_place = any(was.get(key) == now[key] for key in ("path", "relative"))
+    if same_place and was["stamp"] == now["stamp"]:
+        return result
+    if result.run["input"].get("sha256") == source.content_hash(path):
+        return result
+    if not same_place:
+        raise MienError(
+            f"{folder} holds the result of another recording ({was.get('path', 'no path')}). "
+            "Choose another output folder, or remove that result."
+        )
+    return None
+
+
+def _fits(result: results.Result, settings: Settings, ignoring: tuple[str, ...] = ()) -> bool:
+    """Whether a run is whole, and was made by this version under these settings."""
+    wanted, run = settings.record(), result.run
+    return (
+        run["versions"]["mien"] == __version__
+        and all(run["settings"].get(name) == wanted[name] for name in wanted.keys() - ignoring)
+        and all((result.folder / name).exists() for name in run["files"])
+    )
