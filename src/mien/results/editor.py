@@ -11,9 +11,9 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.results import spans
-from mien.results.edits import Change, Edit, EventKind, in_force, read_log, write_log
+from mien.results.edits import Change, Edit, EventKind, in_force, write_log
 from mien.results.events import Event
-from mien.results.folder import edit_lock, read_run
+from mien.results.folder import edit_lock
 from mien.results.result import Result
 from mien.results.sightings import Anchor
 from mien.results.spans import SLIVER_S
@@ -146,8 +146,8 @@ class Editor:
         """Collect one step's changes against the folder as it is now, then check and save them."""
         folder, changes = self.result.folder, list[Change]()
         with edit_lock(folder):
-            if read_run(folder) != self.result.run or read_log(folder) != self.result.edits:
-                self.result = Result(folder)
+            if not self.result.is_same_as(now := Result(folder)):
+                self.result = now
             yield changes
             if not changes:
                 raise MienError("There is nobody and no action that this step is about.")

@@ -43,6 +43,7 @@ class Result:
         self.folder = Path(folder).absolute()
         self.run: dict[str, Any] = read_run(self.folder)
         self.edits: list[Edit] = read_log(self.folder)
+        self._stamp = self._stamp_now()
 
     def __repr__(self) -> str:
         state = "" if self.complete else ", partial"
@@ -107,7 +108,7 @@ class Result:
             return
         if columns is not None and "person" in columns:
             columns = list(dict.fromkeys([*columns, "time_s"]))
-        relabel = bool(self.edits) and not self.roster.is_unchanged
+        relabel = table != "frames" and bool(self.edits) and not self.roster.is_unchanged
         hidden = {}
         if relabel and table in ("faces", "people"):
             hidden = self.roster.repeats(lambda track: self.sightings.in_view(track, table))
@@ -122,8 +123,20 @@ class Result:
         with self._parquet(table) as file:
             return pa.Table.from_batches(self.batches(table), file.schema_arrow)
 
+    def file(self, name: str) -> Path:
+        """The path of one of this run's files, unless a later run has taken its place."""
+        if self._stamp_now() != self._stamp:
+            raise MienError(
+                f"{self.folder} was coded again or moved since it was opened. Load it anew."
+            )
+        return self.folder / name
+
+    def _stamp_now(self) -> int | None:
+        frames = self.folder / "frames.parquet"
+        return frames.stat().st_mtime_ns if frames.exists() else None
+
     def _parquet(self, table: str) -> pq.ParquetFile:
-        path = self.folder / f"{table}.parquet"
+        path = self.file(f"{table}.parquet")
         try:
             return pq.ParquetFile(path)
         except (OSError, pa.ArrowInvalid) as error:
@@ -137,8 +150,8 @@ class Result:
 
     @cached_property
     def machine_coding(self) -> Coding:
-        events = rows.read_events(self.folder / "events.csv")
-        unseen = Coding(spans=rows.read_unobservable(self.folder / "unobservable.csv"))
+        events = rows.read_events(self.file("events.csv"))
+        unseen = Coding(spans=rows.read_unobservable(self.file("unobservable.csv")))
         seen = [
             Span(person, what, *interval)
             for what, persons in self.run["measured"].items()
@@ -195,10 +208,14 @@ class Result:
             corrected, coding=corrected.coding.covering(self._coded, lost_spans(self.run))
         )
 
+    def is_same_as(self, other: "Result") -> bool:
+        """Whether both show the same run under the same edits."""
+        return (self._stamp, self.run, self.edits) == (other._stamp, other.run, other.edits)
+
     def with_edits(self, edits: list[Edit]) -> "Result":
         """The same run under other edits. What was read of the machine's tables is shared."""
         other = Result.__new__(Result)
-        shared = ("folder", "run", "frames", "timeline", "machine_coding", "sightings")
+        shared = ("folder", "run", "_stamp", "frames", "timeline", "machine_coding", "sightings")
         vars(other).update({name: getattr(self, name) for name in shared}, edits=edits)
         return other
 

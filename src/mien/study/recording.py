@@ -56,6 +56,8 @@ class Result(results.Result):
 def load(folder: str | Path) -> Result:
     """Open a result folder, with its edits applied."""
     result = Result(folder)
+    # Events are read now, so that they can be compared with those of a later run.
+    _ = result.coding, result.timeline
     if not result.complete:
         _log.warning("%s is partial: %s", folder, describe_loss(result))
     return result
