@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 from mien import __version__
-from mien.cli import code, demo, models
+from mien.cli import code, demo, models, review
 from mien.cli.messages import StderrHandler, fail
 from mien.errors import MienError
 
 COMMANDS = {
     "code": code.code,
     "demo": demo.demo,
+    "review": review.review,
     "models": models.models,
 }
 

@@ -1,0 +1,42 @@
+"""`mien review`."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def review(
+    result: Annotated[Path, typer.Argument(help="A result folder that `mien code` wrote.")],
+    by: Annotated[
+        str | None, typer.Option(help="The name to sign edits with. Default: your login name.")
+    ] = None,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1. Default: any free one.")
+    ] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+) -> None:
+    """Correct events and tracks in the browser. Each edit is saved at once."""
+    import tempfile
+    import threading
+    import webbrowser
+
+    from mien.report.server import ReviewServer
+    from mien.results.folder import PRIVATE
+
+    with (
+        ReviewServer(result, port=port, by=by) as server,
+        tempfile.TemporaryDirectory(prefix="review-", dir=server.folder / PRIVATE) as own_folder,
+        suppress(KeyboardInterrupt),
+    ):
+        print("Review at this address, which is for you alone. Ctrl+C stops.", file=sys.stderr)
+        print(server.url, flush=True)
+        if browser:
+            # Other users can read a browser's command line, but not this folder.
+            opener = Path(own_folder) / "open.html"
+            opener.write_text(f'<meta http-equiv="refresh" content="0;url={server.url}">', "utf-8")
+            # A text browser would not return until it had its page.
+            threading.Thread(target=webbrowser.open, args=[opener.as_uri()], daemon=True).start()
+        server.serve_forever()

@@ -1,0 +1,103 @@
+"""Lead the page to a video that browsers can play. All of this stays under `private/`."""
+
+import json
+import logging
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+import cv2
+
+from mien.files import replacing
+from mien.results import Result
+from mien.results.folder import PRIVATE
+from mien.video import Frame, Mp4Writer, Video
+
+LINK = f"{PRIVATE}/video.js"
+COPY = f"{PRIVATE}/playable.mp4"
+
+# Encoding a larger copy would take longer than coding the recording.
+_LONGEST_SIDE_PX = 1280
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Playable:
+    """A file in which a browser's `currentTime` is `time_s + offset_s`."""
+
+    path: Path
+    offset_s: float
+
+
+def open_recording(
+    result: Result, path: Path, start_s: float | None = None, end_s: float | None = None
+) -> Video:
+    """The recording as it was read for `result`, or the part of that between two times."""
+    settings = result.run["settings"]
+    return Video(
+        path,
+        fps=settings.get("fps"),
+        fields=settings.get("fields", False),
+        start_s=settings.get("start_s") if start_s is None else start_s,
+        end_s=settings.get("end_s") if end_s is None else end_s,
+    )
+
+
+def find_playable(result: Result, folder: Path) -> Playable | None:
+    """The copy in `folder`, or else the recording itself if browsers show it as Mien read it."""
+    if (folder / COPY).is_file():
+        return Playable(folder / COPY, 0.0 - float(result.timeline.times_s[0]))
+    if (path := result.video_path) is None or not result.complete:
+        return None
+    offset_s = open_recording(result, path).browser_offset_s
+    return None if offset_s is None else Playable(path, offset_s)
+
+
+def link_video(result: Result, folder: Path, home: Path) -> None:
+    """Write the script that tells the page where its video is, after making a copy if need be."""
+    home, playable = home.resolve(), find_playable(result, folder)
+    if playable is None and (path := result.video_path) is not None:
+        _log.info("Browsers can't play %s, so the report gets a copy that they can.", path.name)
+        _write_copy(open_recording(result, path), folder / COPY)
+        playable = find_playable(result, folder)
+    if playable is None:
+        addresses = []
+    elif playable.path == folder / COPY:
+        addresses = [COPY]
+    else:
+        # The full address comes first: after a move, the relative one may be another recording's.
+        addresses = [playable.path.as_uri()]
+        with suppress(ValueError):  # on Windows, no relative path leads to another drive
+            addresses.append(
+                quote(os.fsencode(Path(os.path.relpath(playable.path, home)).as_posix()))
+            )
+    with replacing(folder / LINK) as draft:
+        draft.write_bytes(link_script(home.name, playable, addresses))
+
+
+def link_script(title: str, playable: Playable | None, addresses: list[str]) -> bytes:
+    link: dict[str, object] = {"title": title, "addresses": addresses}
+    if playable is not None:
+        link |= {"offset_s": playable.offset_s, "bytes": playable.path.stat().st_size}
+    return f"window.mienVideo = {json.dumps(link)};\n".encode()
+
+
+def _write_copy(video: Video, path: Path) -> None:
+    scale = _LONGEST_SIDE_PX / max(video.width, video.height)
+    size = (video.width, video.height)
+    if scale < 1:
+        size = (2 * round(video.width * scale / 2), 2 * round(video.height * scale / 2))
+    with replacing(path) as draft, Mp4Writer(draft, *size, video.fps) as writer:
+        for frame in video.frames():
+            writer.write(_resized(frame, *size) if scale < 1 else frame, frame.time_s)
+
+
+def _resized(frame: Frame, width: int, height: int) -> Frame:
+    y, u, v = (
+        cv2.resize(plane, (width // step, height // step), interpolation=cv2.INTER_AREA)
+        for plane, step in ((frame.y, 1), (frame.u, 2), (frame.v, 2))
+    )
+    return Frame(frame.index, frame.time_s, y, u, v)

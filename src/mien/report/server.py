@@ -1,0 +1,221 @@
+"""The server of `mien review`: the page, its video and its edits, for one user on loopback.
+
+Every address starts with a secret, which keeps out the machine's other users; a cookie would also
+go to their servers, on other ports. The Host and Origin checks keep out the user's other pages.
+No part of an address is ever used as a path.
+"""
+
+import json
+import logging
+import re
+import secrets
+import sys
+import time
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from socketserver import ThreadingTCPServer
+from typing import Any
+
+from mien.errors import MienError
+from mien.report import playback, series
+from mien.report.page import page_parts, write_page
+from mien.report.state import page_state, revision
+from mien.report.steps import Step, take_step
+from mien.results import Result
+from mien.results.editor import Editor
+from mien.results.folder import edit_lock
+
+LARGEST_STEP_BYTES = 2**16
+
+# `report.html` is written again once the user has paused for this long.
+_PAUSE_S = 3.0
+_BLOCK_BYTES = 2**18
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+_log = logging.getLogger(__name__)
+
+
+class ReviewServer(ThreadingTCPServer):
+    """Serves the result in `folder` at `url`. Port 0 is any free one. Close it when done."""
+
+    daemon_threads = True
+    # On Windows this would let another program take over the port.
+    allow_reuse_address = sys.platform != "win32"
+
+    def __init__(self, folder: str | Path, *, port: int = 0, by: str | None = None) -> None:
+        self._by, self._editor = by, Editor(folder, by)
+        self._edited_at: float | None = None
+        self.folder = self._editor.result.folder
+        self.playable = playback.find_playable(self._editor.result, self.folder)
+        self.secret = secrets.token_urlsafe(24)
+        super().__init__(("127.0.0.1", port), _Request)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}/{self.secret}/"
+
+    def current(self) -> Result:
+        """The result as it is on disk, where another run or editor may have changed it."""
+        with edit_lock(self.folder):
+            if revision(Result(self.folder)) != revision(self._editor.result):
+                self._editor = Editor(self.folder, self._by)
+                self.playable = playback.find_playable(self._editor.result, self.folder)
+            return self._editor.result
+
+    def answer(self, step: Step) -> dict[str, Any]:
+        """Take a step. The answer has the new state, and new series if tracks changed hands."""
+        with edit_lock(self.folder):
+            before = self.current()
+            if step.get("revision") != revision(before):
+                return {"refused": "The result was changed outside this page.", "stale": True}
+            take_step(self._editor, step)
+            self._edited_at, after = time.monotonic(), self._editor.result
+            answer: dict[str, Any] = {"state": page_state(after)}
+            if _tracks(after) != _tracks(before):
+                answer["pieces"] = list(series.packed_pieces(after))
+            return answer
+
+    def service_actions(self) -> None:
+        if self._edited_at is not None and time.monotonic() > self._edited_at + _PAUSE_S:
+            self._update_report()
+
+    def server_close(self) -> None:
+        super().server_close()
+        if self._edited_at is not None:
+            self._update_report()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        # A browser drops its connection at every seek.
+        if not isinstance(sys.exception(), ConnectionError | TimeoutError):
+            super().handle_error(request, client_address)
+
+    def _update_report(self) -> None:
+        self._edited_at = None
+        try:
+            with edit_lock(self.folder):
+                write_page(self.current())
+        except (MienError, OSError) as error:
+            _log.warning("The edits are saved, but report.html doesn't show them yet: %s", error)
+
+
+def _tracks(result: Result) -> dict[str, list]:
+    return {person: result.roster.stretches_of(person) for person in result.roster.persons}
+
+
+class _Request(BaseHTTPRequestHandler):
+    server: ReviewServer
+
+    def do_GET(self) -> None:
+        name, playable = self._admit(), self.server.playable
+        if name == "":
+            self._send_page()
+        elif name == playback.LINK:
+            addresses = ["video"] if playable else []
+            script = playback.link_script(self.server.folder.name, playable, addresses)
+            self._send(HTTPStatus.OK, "text/javascript", script)
+        elif name == "video" and playable is not None and playable.path.is_file():
+            self._send_video(playable.path)
+        elif name is not None:
+            self._refuse(HTTPStatus.NOT_FOUND)
+
+    def do_POST(self) -> None:
+        if (name := self._admit()) is None:
+            return
+        length = self.headers.get("Content-Length", "")
+        if name != "step":
+            self._refuse(HTTPStatus.NOT_FOUND)
+        elif self.headers.get_content_type() != "application/json":
+            self._refuse(HTTPStatus.UNSUPPORTED_MEDIA_TYPE)
+        elif not re.fullmatch("[0-9]{1,9}", length) or int(length) > LARGEST_STEP_BYTES:
+            self._refuse(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+        else:
+            self._answer(self.rfile.read(int(length)))
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Say nothing: each address holds the secret."""
+
+    def _admit(self) -> str | None:
+        """What is asked for, or None if the request has been refused."""
+        host = self.headers.get("Host", "")
+        secret, slash, name = self.path.partition("?")[0].removeprefix("/").partition("/")
+        # Any port, since a tunnel from another machine may use its own.
+        if (
+            re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host)
+            and self.headers.get("Origin") in (None, f"http://{host}")
+            and secrets.compare_digest(secret.encode(), self.server.secret.encode())
+            and slash
+        ):
+            return name
+        self._refuse(HTTPStatus.FORBIDDEN, "Open the whole address that `mien review` printed.")
+        return None
+
+    def _answer(self, body: bytes) -> None:
+        try:
+            step = dict(json.loads(body, parse_int=float))
+        except (ValueError, TypeError, RecursionError):
+            self._refuse(HTTPStatus.BAD_REQUEST)
+            return
+        try:
+            answer = self.server.answer(step)
+        except (MienError, OSError) as error:
+            answer = {"refused": str(error)}
+        self._send(HTTPStatus.OK, "application/json", json.dumps(answer).encode())
+
+    def _send_page(self) -> None:
+        try:
+            parts = list(page_parts(self.server.current(), editable=True))
+        except (MienError, OSError) as error:
+            self._refuse(HTTPStatus.CONFLICT, str(error))
+            return
+        self._begin(HTTPStatus.OK, "text/html; charset=utf-8", sum(map(len, parts)))
+        self.wfile.writelines(parts)
+
+    def _send_video(self, path: Path) -> None:
+        size = path.stat().st_size
+        asked = _byte_range(self.headers.get("Range", ""), size)
+        if asked is None:
+            status, asked, extra = HTTPStatus.OK, range(size), {}
+        elif asked:
+            status = HTTPStatus.PARTIAL_CONTENT
+            extra = {"Content-Range": f"bytes {asked[0]}-{asked[-1]}/{size}"}
+        else:
+            status = HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
+            extra = {"Content-Range": f"bytes */{size}"}
+        kind = "video/webm" if path.suffix.lower() in (".webm", ".mkv") else "video/mp4"
+        self._begin(status, kind, len(asked), {"Accept-Ranges": "bytes"} | extra)
+        with path.open("rb") as file:
+            file.seek(asked.start)
+            for start in asked[::_BLOCK_BYTES]:
+                self.wfile.write(file.read(min(_BLOCK_BYTES, asked.stop - start)))
+
+    def _refuse(self, status: HTTPStatus, why: str = "") -> None:
+        text = f"{status.phrase}. {why}\n"
+        self._send(status, "text/plain; charset=utf-8", text.encode(errors="replace"))
+
+    def _send(self, status: HTTPStatus, kind: str, body: bytes) -> None:
+        self._begin(status, kind, len(body))
+        self.wfile.write(body)
+
+    def _begin(
+        self, status: HTTPStatus, kind: str, length: int, extra: dict[str, str] | None = None
+    ) -> None:
+        self.send_response(status)
+        described = {"Content-Type": kind, "Content-Length": str(length)}
+        for name, value in (_HEADERS | described | (extra or {})).items():
+            self.send_header(name, value)
+        self.end_headers()
+
+
+def _byte_range(header: str, size: int) -> range | None:
+    """The bytes that a Range header asks for. None, for a form that browsers don't use, is all."""
+    asked = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header)
+    if asked is None or not any(asked.groups()):
+        return None
+    first, last = asked.groups()
+    if not first:
+        return range(max(size - int(last), 0), size)
+    return range(min(int(first), size), min(int(last or size) + 1, size))

@@ -1,0 +1,107 @@
+// Draw zones, bodies, faces and ongoing actions over the video.
+
+/** The head's axes in the picture: Rx(−pitch)·Ry(yaw)·Rz(roll), with x right, y down, z away. */
+function headAxes(yawDeg, pitchDeg, rollDeg) {
+  const [yaw, pitch, roll] = [yawDeg, -pitchDeg, rollDeg].map((angle) => (angle * Math.PI) / 180);
+  const turn = (a, b, angle) => {
+    const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+    return [a * cos - b * sin, a * sin + b * cos];
+  };
+  const project = (x, y, z) => {
+    [x, y] = turn(x, y, roll);
+    [z, x] = turn(z, x, yaw);
+    return [x, turn(y, z, pitch)[0]];
+  };
+  return { pitch_deg: project(1, 0, 0), yaw_deg: project(0, -1, 0), roll_deg: project(0, 0, -2) };
+}
+
+function drawTag(context, text, colour, x, y, right) {
+  const width = context.measureText(text).width + 10;
+  x = clamp(x, 0, right - width);
+  context.fillStyle = colour;
+  context.beginPath();
+  context.roundRect(x, y, width, 17, 3);
+  context.fill();
+  context.fillStyle = "#0c1116";
+  context.fillText(text, x + 5, y + 12.5);
+}
+
+function drawZones(context, scale, colour) {
+  context.strokeStyle = context.fillStyle = colour;
+  context.lineWidth = 1;
+  context.setLineDash([5, 4]);
+  for (const [name, corners] of store.zones) {
+    context.beginPath();
+    for (const [x, y] of corners) context.lineTo(x * scale, y * scale);
+    context.closePath();
+    context.stroke();
+    const [x, y] = corners.reduce((a, b) => (a[0] + a[1] <= b[0] + b[1] ? a : b));
+    context.fillText(name, Math.max(x * scale, 0) + 5, Math.max(y * scale, 0) + 15);
+  }
+  context.setLineDash([]);
+}
+
+const overlay = {
+  draw() {
+    const { context, width, height } = blank($("overlay"));
+    if (!$("show-overlay").checked) return;
+    const scale = width / store.run.width;
+    context.font = `600 12px ${theme.font}`;
+    drawZones(context, scale, "#fff");
+    for (const [person, colour] of store.persons) {
+      const [body, face] = [series.body(person), series.face(person)].map((track) =>
+        track?.box(player.row)?.map((value) => value * scale),
+      );
+      if (!body && !face) continue;
+      context.strokeStyle = context.fillStyle = colour;
+      context.lineWidth = 1.5;
+      if (body) this.drawBody(context, series.body(person), body, scale);
+      if (face) this.drawFace(context, series.face(person), face);
+      const [left, top] = body ?? face;
+      drawTag(context, person, colour, left - 1, Math.max(top - 18, 0), width);
+      const [x, y, , tall] = face ?? body;
+      this.drawActions(context, person, x - 1, y + tall + 3, width, height);
+    }
+    this.drawActions(context, null, 6, height, width, height - 4);
+  },
+
+  drawBody(context, track, box, scale) {
+    context.strokeRect(...box);
+    for (const name of track.names.filter((name) => name.endsWith("_x_px"))) {
+      const [x, y] = [name, name.replace(/x_px$/, "y_px")].map((n) => track.at(n, player.row));
+      context.beginPath();
+      context.arc(x * scale, y * scale, 2.5, 0, 2 * Math.PI);
+      context.fill();
+    }
+  },
+
+  /** The axes stand above the brows, so that they hide nothing that a reviewer looks at. */
+  drawFace(context, track, [left, top, width, height]) {
+    context.beginPath();
+    context.roundRect(left, top, width, height, width / 6);
+    context.stroke();
+    const axes = headAxes(...["yaw_deg", "pitch_deg", "roll_deg"].map((n) => track.at(n, player.row)));
+    context.lineWidth = 2;
+    for (const [angle, [x, y]] of Object.entries(axes)) {
+      context.strokeStyle = store.angles.get(angle);
+      context.beginPath();
+      context.moveTo(left + width / 2, top);
+      context.lineTo(left + width / 2 + (x * width) / 4, top + (y * width) / 4);
+      context.stroke();
+    }
+  },
+
+  drawActions(context, person, x, y, width, height) {
+    const ongoing = store.actionsOf(person).filter((action) => {
+      const event = action !== "present" && store.eventAt(person, action, player.time);
+      return event && event.status !== "rejected";
+    });
+    y = Math.min(y, height - 19 * ongoing.length);
+    for (const [i, action] of ongoing.entries()) {
+      drawTag(context, words.action(action), store.actions.get(action), x, y + 19 * i, width);
+    }
+  },
+};
+
+redrawOn("time state series layout", () => overlay.draw());
+$("show-overlay").onchange = () => overlay.draw();
