@@ -147,3 +147,12 @@ def meaning(table: str, name: str) -> str:
         if re.fullmatch(re.sub(r"\{\w+\}", ".+", column.name), name):
             return column.meaning
     raise KeyError(f"{table}.{name}")
+
+
+def as_markdown() -> str:
+    """The manual's page of columns."""
+    lines = ["# Columns", "", "`{action}` and `{part}` stand for each facial action and body part."]
+    for table, columns in TABLES.items():
+        lines += ["", f"## {table}", "", "| column | meaning |", "|---|---|"]
+        lines += [f"| `{column.name}` | {column.meaning} |" for column in columns]
+    return "\n".join(lines) + "\n"
