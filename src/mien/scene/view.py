@@ -40,6 +40,14 @@ class SceneView:
     camera_move: bool
     cut: bool
 
+    @property
+    def luma(self) -> np.ndarray:
+        return self.picture[0]
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        return np.stack([cv2.resize(p, None, None, 0.5, 0.5, cv2.INTER_AREA) for p in self.picture])
+
     @cached_property
     def foreground_rows(self) -> np.ndarray:
         """The rows of `components` that now model foreground."""
