@@ -72,7 +72,7 @@ def _write_tables(draft, timeline, sitters, events):
     starts, ends = np.array([s.hidden for s in sitters])[who].T
     hidden = (t >= starts) & (t < ends)
     gap = np.where(hidden, np.nan, 0)
-    scores = dict.fromkeys(FACE_ACTIONS, gap + 0.02)
+    scores = dict(zip(FACE_ACTIONS, np.tile(gap + 0.02, (len(FACE_ACTIONS), 1)), strict=True))
     for i, sitter in enumerate(sitters):
         own, rows = timeline.frames[at[who == i]], np.flatnonzero(who == i)
         for what in (*FACE_ACTIONS, "head_pose"):
