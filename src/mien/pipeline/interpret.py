@@ -34,7 +34,8 @@ def interpret(draft: Path, settings: Settings, source: dict[str, Any]) -> None:
     if settings.only != "face":
         from mien.pipeline.scene_tables import write_people
 
-        coding, persons = write_people(draft, store, trails, timeline, settings)
+        size_px = source["width"], source["height"]
+        coding, persons = write_people(draft, store, trails, timeline, settings, size_px)
     if faces:
         from mien.pipeline.face_tables import write_faces
 

@@ -3,24 +3,67 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from mien.pipeline.settings import Settings
+import numpy as np
+
+from mien.pipeline.settings import Polygons, Settings
+from mien.results.columns import RecordLog
 from mien.scene import SceneModel, SceneView
+from mien.scene.people.faces import Box
+from mien.scene.people.records import REGION, SIGHTING
+from mien.scene.people.tracker import PeopleTracker
+from mien.scene.people.zones import Zone
 from mien.video import Frame
 
-Box = tuple[float, float, float, float]
+SIGHTINGS = "bodies.npy"
+REGIONS = "regions.npy"
+ZONES = "zones.npy"
+UPSETS = "upsets.npy"
+
+# A record for each frame in which something happened to the whole picture.
+_UPSET = np.dtype([("frame", "<i4"), ("light_change", "?"), ("camera_move", "?"), ("cut", "?")])
+
+
+def zones_of(polygons: Polygons) -> list[Zone]:
+    return [Zone(name, tuple((x, y) for x, y in corners)) for name, corners in polygons.items()]
 
 
 class SceneHalf:
     def __init__(self, store: Path, settings: Settings, fps: float) -> None:
         self.model = SceneModel(fps=fps)
-        self.heads: list[Box] = []
+        self._excluded = zones_of(settings.excluded)
+        self.tracker = PeopleTracker(zones_of(settings.zones), self._excluded)
+        zone_record = np.dtype([("frame", "<i4"), ("motion_energy", "<f4", (len(settings.zones),))])
+        self._sightings = RecordLog(store / SIGHTINGS, SIGHTING)
+        self._regions = RecordLog(store / REGIONS, REGION)
+        self._zones = RecordLog(store / ZONES, zone_record)
+        self._upsets = RecordLog(store / UPSETS, _UPSET)
+
+    @property
+    def heads(self) -> list[Box]:
+        """Where the face half should look for faces that it has not found."""
+        return self.tracker.heads
 
     def look_ahead(self, glimpses: Iterable[Frame]) -> None:
         self.model.look_ahead(glimpses)
 
     def update(self, frame: Frame, faces: Sequence[tuple[int, Box]]) -> SceneView:
         """`faces` has each face's track and box, in this frame."""
-        return self.model.update(frame, faces=[box for _, box in faces])
+        faces = [(track, box) for track, box in faces if not self._is_excluded(box)]
+        view = self.model.update(frame, keep=self.tracker.kept, faces=[box for _, box in faces])
+        self.observed = sightings, regions, energies = self.tracker.update(view, frame.index, faces)
+        if len(sightings):
+            self._sightings.extend(sightings)
+            self._regions.extend(regions)
+        if len(energies):
+            self._zones.append((frame.index, energies))
+        if view.light_change or view.camera_move or view.cut:
+            self._upsets.append((frame.index, view.light_change, view.camera_move, view.cut))
+        return view
+
+    def _is_excluded(self, box: Box) -> bool:
+        centre = np.array(box[0] + box[2] / 2), np.array(box[1] + box[3] / 2)
+        return any(area.contains(*centre) for area in self._excluded)
 
     def close(self) -> None:
-        pass
+        for log in (self._sightings, self._regions, self._zones, self._upsets):
+            log.flush()

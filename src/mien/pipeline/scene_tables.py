@@ -1,15 +1,195 @@
 """Stage two of the scene half: people, their regions and zones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from mien.pipeline.face_store import FaceTrail
+from mien.pipeline.join import Person, find_persons
+from mien.pipeline.scene_half import REGIONS, SIGHTINGS, UPSETS, ZONES, zones_of
 from mien.pipeline.settings import Settings
-from mien.results import Coding, Timeline
+from mien.results import Coding, Event, Span, Timeline
+from mien.results.columns import Columns, Labels, TableWriter, read_records
+from mien.results.events import PRESENT, ZONE_PREFIX
+from mien.results.spans import SLIVER_S, Interval, subtract
+from mien.scene.people.linking import LONGEST_HIDDEN_S
+from mien.scene.people.paths import PLACE, follow_paths
+from mien.scene.people.records import PARTS, REASONS, REGION_MEASURES
+from mien.scene.people.tracks import summarise
+
+# Spans that are closer together than this are one event.
+_ZONE_GAP_S, _UPSET_GAP_S = 0.3, 1.0
+_UPSETS = ("light_change", "camera_move")
+_NO_BODY = "no_body"
 
 
 def write_people(
-    draft: Path, store: Path, faces: Sequence[FaceTrail], timeline: Timeline, settings: Settings
+    draft: Path,
+    store: Path,
+    faces: Sequence[FaceTrail],
+    timeline: Timeline,
+    settings: Settings,
+    size_px: tuple[int, int],
 ) -> tuple[Coding, list[str]]:
     """Returns the scene's events and spans, and the person that each of `faces` belongs to."""
-    return Coding(), [str(number + 1) for number in range(len(faces))]
+    upsets = np.load(store / UPSETS)
+    cuts_s = _times_s(timeline, upsets["frame"][upsets["cut"]])
+    tracks = summarise(read_records(store / SIGHTINGS))
+    persons = find_persons(tracks, faces, cuts_s.tolist(), size_px[0] * size_px[1])
+    # Persons count from 1, so that 0 is nobody.
+    names = [None, *map(str, range(1, len(persons) + 1))]
+    person_of_track = np.zeros(max(tracks, default=0) + 1, np.int32)
+    for number, person in enumerate(persons, 1):
+        person_of_track[person.tracks] = number
+
+    stays = _Stays(timeline, settings, cuts_s)
+    pieces = _of_persons(store / SIGHTINGS, person_of_track)
+    with TableWriter(draft / "people.parquet") as table:
+        for rows, speeds in follow_paths(pieces, timeline.frames, timeline.times_s, cuts_s):
+            table.write(_people_columns(rows, speeds / size_px[1], names, timeline))
+            stays.add_bodies(rows)
+    _write_regions(draft, store, person_of_track, names, timeline)
+    _write_zones(draft, store, list(settings.zones), timeline)
+
+    for what in _UPSETS:
+        stays.add(None, what, upsets["frame"][upsets[what]])
+    person_of_face = {}
+    for number, person in enumerate(persons, 1):
+        stays.add_faces(str(number), person, faces)
+        person_of_face |= dict.fromkeys(person.faces, str(number))
+    return stays.coding(names[1:]), [person_of_face[place] for place in range(len(faces))]
+
+
+def _times_s(timeline: Timeline, frames: np.ndarray) -> np.ndarray:
+    return timeline.times_s[timeline.frames.searchsorted(frames)]
+
+
+def _when(timeline: Timeline, frames: np.ndarray) -> dict[str, np.ndarray]:
+    return {"frame": frames.astype(np.int64), "time_s": _times_s(timeline, frames)}
+
+
+def _of_persons(path: Path, person_of_track: np.ndarray) -> Iterator[np.ndarray]:
+    for piece in read_records(path):
+        piece["track"] = person_of_track[piece["track"]]
+        yield piece[piece["track"] > 0]
+
+
+def _people_columns(
+    rows: np.ndarray, speeds: np.ndarray, names: Sequence[str | None], timeline: Timeline
+) -> Columns:
+    energies = rows["motion_energy"].astype(float)
+    columns: dict[str, np.ndarray | Labels] = {
+        **_when(timeline, rows["frame"]),
+        "person": Labels(rows["track"], names),
+        **{name: rows[name].astype(float) for name in PLACE},
+        "speed": speeds[:, 0],
+        "motion_energy": energies.sum(axis=1),
+    }
+    for place, part in enumerate(PARTS):
+        x_px = columns[f"{part}_x_px"] = rows["part_x_px"][:, place].astype(float)
+        columns[f"{part}_y_px"] = rows["part_y_px"][:, place].astype(float)
+        columns[f"{part}_speed"] = speeds[:, 1 + place]
+        columns[f"{part}_motion_energy"] = np.where(np.isnan(x_px), np.nan, energies[:, place])
+    return columns | {"reason": Labels(rows["reason"], REASONS)}
+
+
+def _write_regions(
+    draft: Path,
+    store: Path,
+    person_of_track: np.ndarray,
+    names: Sequence[str | None],
+    timeline: Timeline,
+) -> None:
+    with TableWriter(draft / "regions.parquet") as table:
+        for rows in read_records(store / REGIONS, 2**15):
+            persons = person_of_track[rows["track"]]
+            columns = {
+                "person": Labels(persons, names),
+                "part": Labels(np.where(persons, rows["part"], len(PARTS)), (*PARTS, None)),
+                **{name: rows[name].astype(np.int64) for name in ("component", "pixels")},
+                **{name: rows[name].astype(float) for name in REGION_MEASURES},
+            }
+            table.write(_when(timeline, rows["frame"]) | columns)
+
+
+def _write_zones(draft: Path, store: Path, zones: Sequence[str], timeline: Timeline) -> None:
+    with TableWriter(draft / "zones.parquet") as table:
+        for rows in read_records(store / ZONES):
+            columns = {
+                "zone": Labels(np.tile(np.arange(len(zones)), len(rows)), zones),
+                "motion_energy": rows["motion_energy"].ravel().astype(float),
+            }
+            table.write(_when(timeline, rows["frame"].repeat(len(zones))) | columns)
+
+
+class _Stays:
+    """Gathers where each person was, and when their movement was measured, a piece at a time."""
+
+    def __init__(self, timeline: Timeline, settings: Settings, cuts_s: np.ndarray) -> None:
+        self._timeline, self._cuts_s = timeline, cuts_s
+        self._zones = {ZONE_PREFIX + zone.name: zone for zone in zones_of(settings.zones)}
+        self._stays: dict[tuple[str | None, str], list[Span]] = {}
+        self._movement: dict[str | None, list[Span]] = {}
+
+    def add(self, person: str | None, what: str, frames: np.ndarray) -> None:
+        runs = self._timeline.runs(person, what, frames, np.zeros_like(frames), [None])
+        self._stays.setdefault((person, what), []).extend(runs)
+
+    def add_bodies(self, rows: np.ndarray) -> None:
+        fields = rows[["frame", "reason", "x_px", "y_px"]]
+        for number in np.unique(rows["track"]).tolist():
+            person, own = str(number), fields[rows["track"] == number]
+            frames = own["frame"]
+            runs = self._timeline.runs(person, "movement", frames, own["reason"], REASONS)
+            self._movement.setdefault(person, []).extend(runs)
+            self.add(person, PRESENT, frames)
+            for what, zone in self._zones.items():
+                self.add(person, what, frames[zone.contains(own["x_px"], own["y_px"])])
+
+    def add_faces(self, name: str, person: Person, faces: Sequence[FaceTrail]) -> None:
+        """A face shows that someone is present, also where no body was found under it."""
+        for place in person.faces:
+            self.add(name, PRESENT, faces[place].frames)
+
+    def coding(self, persons: Sequence[str | None]) -> Coding:
+        decoded = self._timeline.decoded
+        subjects = [(person, what) for person in persons for what in (PRESENT, *self._zones)]
+        subjects += [(None, what) for what in _UPSETS]
+        events: list[Event] = []
+        spans: list[Span] = []
+        for person, what in subjects:
+            gap_s = LONGEST_HIDDEN_S if what == PRESENT else _ZONE_GAP_S if person else _UPSET_GAP_S
+            stays = self._joined(self._stays.get((person, what), []), gap_s, decoded)
+            events += map(self._event, stays)
+            spans += [Span(person, what, *interval) for interval in decoded]
+            if what == PRESENT:
+                with_body = self._movement.get(person, [])
+                without = subtract(map(_interval, stays), map(_interval, with_body))
+                spans += with_body + [Span(person, "movement", *i, _NO_BODY) for i in without]
+        return Coding(events, spans)
+
+    def _joined(self, runs: list[Span], gap_s: float, decoded: list[Interval]) -> list[Span]:
+        """Close short gaps, but none that holds a cut or lost time."""
+        breaks_s = np.sort([*self._cuts_s - 1e-4, *(end_s for _, end_s in decoded)])
+        joined: list[Span] = []
+        for run in sorted(runs, key=lambda run: run.start_s):
+            last = joined[-1] if joined else None
+            if last and run.start_s < last.end_s + gap_s:
+                before, after = breaks_s.searchsorted([last.end_s - 1e-3, run.start_s])
+                if before == after or run.start_s <= last.end_s + SLIVER_S:
+                    joined[-1] = replace(last, end_s=max(last.end_s, run.end_s))
+                    continue
+            joined.append(run)
+        return joined
+
+    def _event(self, stay: Span) -> Event:
+        times_s = self._timeline.times_s
+        offset_s = float(times_s[times_s.searchsorted(stay.end_s - SLIVER_S) - 1])
+        apex_s = self._timeline.snap((stay.start_s + offset_s) / 2)
+        return Event(stay.person, stay.what, stay.start_s, apex_s, offset_s)
+
+
+def _interval(span: Span) -> Interval:
+    return span.start_s, span.end_s

@@ -33,7 +33,7 @@ class Zone:
                 inside ^= (y0 <= y_px) & (y_px < y1) & (x_px < crossing)
         return inside
 
-    def raster(self, shape: tuple[int, int], scale: tuple[float, float]) -> np.ndarray:
-        """The zone on a (rows, columns) grid whose cells are `scale` (x, y) display pixels."""
+    def raster(self, shape: tuple[int, int], scale: int) -> np.ndarray:
+        """The zone on a (rows, columns) grid whose cells are `scale` display pixels wide."""
         rows, columns = np.ogrid[: shape[0], : shape[1]]
-        return self.contains((columns + 0.5) * scale[0], (rows + 0.5) * scale[1])
+        return self.contains((columns + 0.5) * scale, (rows + 0.5) * scale)

@@ -1,0 +1,147 @@
+"""People who share a blob: where each one is in it, and whose each pixel is."""
+
+import math
+
+import numpy as np
+
+from mien.kernels import kernel
+from mien.scene.people.blobs import NOBODY
+from mien.scene.people.bodies import COLUMNS, ROWS
+from mien.scene.people.stature import expected_height
+
+# Colour differences, in grey levels, at which a match is worth half.
+_LUMA, _CHROMA = 28.0, 7.0
+# What foreground of any colour is worth, and what covering background costs.
+_ANY_COLOUR, _EMPTY = 0.3, 0.35
+# The cost of straying from the predicted place by `_STRAY` heights plus `_SWERVE` heights a second.
+_STRAY, _SWERVE, _STIFFNESS = 0.02, 0.5, 0.03
+
+
+@kernel
+def fit_at(bodies: np.ndarray, index: int, cells: np.ndarray, x: int, y: int) -> float:
+    """How well a body's looks explain one foreground pixel, from 0 to 1."""
+    body = bodies[index]
+    across, down = (x + 0.5 - body.x) / body.width + 0.5, (y + 0.5 - body.y) / body.height + 0.5
+    if not (0 <= across < 1 and 0 <= down < 1):
+        return 0.0
+    row, column = int(down * ROWS), int(across * COLUMNS)
+    distance = 0.0
+    for plane in range(3):
+        difference = cells[plane, y >> 1, x >> 1] - body.colour[row, column, plane]
+        distance += (difference / (_CHROMA if plane else _LUMA)) ** 2
+    return body.filled[row, column] * (_ANY_COLOUR + (1 - _ANY_COLOUR) / (1 + distance))
+
+
+@kernel
+def _worth(
+    bodies: np.ndarray, index: int, rivals: np.ndarray, mask: np.ndarray, cells: np.ndarray
+) -> float:
+    """What a body adds, where it now stands, to its rivals' explanation of the foreground."""
+    body, total, weight = bodies[index], 0.0, 1e-6
+    height, width = mask.shape
+    for row in range(ROWS):
+        y = math.floor(body.y + body.height * ((row + 0.5) / ROWS - 0.5))
+        for column in range(COLUMNS):
+            filled = body.filled[row, column]
+            x = math.floor(body.x + body.width * ((column + 0.5) / COLUMNS - 0.5))
+            weight += filled
+            if filled < 0.1 or not (0 <= x < width and 0 <= y < height):
+                continue
+            if not mask[y, x]:
+                total -= _EMPTY * filled
+                continue
+            explained = 0.0
+            for rival in rivals:
+                explained = max(explained, fit_at(bodies, rival, cells, x, y))
+            total += max(fit_at(bodies, index, cells, x, y) - explained, 0.0)
+    return total / weight
+
+
+@kernel
+def locate(
+    bodies: np.ndarray, mask: np.ndarray, cells: np.ndarray, stature: np.ndarray, step_s: float
+) -> None:
+    """Move each crowded body in turn to where it explains most, by a coarse-to-fine search."""
+    rivals = np.empty(len(bodies), np.int64)
+    for sweep in range(2):
+        for index in range(len(bodies)):
+            body = bodies[index]
+            if not body.crowded or body.pinned:
+                continue
+            count = 0
+            for number in range(len(bodies)):
+                other = bodies[number]
+                near_x = abs(other.x - body.x) < 0.8 * (other.width + body.width)
+                near_y = abs(other.y - body.y) < 0.6 * (other.height + body.height)
+                if other.crowded and number != index and near_x and near_y:
+                    rivals[count] = number
+                    count += 1
+            spread = max(body.height, body.width) * (_STRAY + _SWERVE * step_s)
+            aim_x, aim_y = body.last_x + body.vx * step_s, body.last_y + body.vy * step_s
+            best, best_x, best_y = -np.inf, body.x, body.y
+            for level in range(sweep, 3):
+                centre_x, centre_y, stride = best_x, best_y, spread / 2**level
+                for move in range(9):
+                    if move == 4 and level > sweep:
+                        continue
+                    body.x = centre_x + stride * (move % 3 - 1)
+                    body.y = centre_y + stride * (move // 3 - 1) * 0.6
+                    stray = ((body.x - aim_x) ** 2 + 2 * (body.y - aim_y) ** 2) / spread**2
+                    worth = _worth(bodies, index, rivals[:count], mask, cells) - _STIFFNESS * stray
+                    if worth > best:
+                        best, best_x, best_y = worth, body.x, body.y
+            body.x, body.y = best_x, best_y
+            expected = expected_height(stature, body.y + body.height / 2)
+            if sweep and expected:
+                growth = 1 + stature[0].slope * (body.y - body.last_y) / expected
+                body.width, body.height = body.width * growth, body.height * growth
+                body.area *= growth**2
+
+
+@kernel
+def distance_to(bodies: np.ndarray, index: int, x: int, y: int) -> float:
+    """From a pixel to a body's box; 0 inside it."""
+    body = bodies[index]
+    across = max(abs(x + 0.5 - body.x) - body.width / 2, 0.0)
+    down = max(abs(y + 0.5 - body.y) - body.height / 2, 0.0)
+    return max(across, down)
+
+
+@kernel
+def share_runs(
+    bodies: np.ndarray,
+    blobs: np.ndarray,
+    claimed: np.ndarray,
+    runs: np.ndarray,
+    cells: np.ndarray,
+    owned: np.ndarray,
+) -> int:
+    """Copy `runs` to `owned` with their bodies, cut where the owner changes, and count them."""
+    count = 0
+    claimants = np.empty(len(bodies), np.int64)
+    for run in runs:
+        blob, rivals = blobs[run.blob], 0
+        if blob.claims > 1:
+            for index in range(len(bodies)):
+                if claimed[index, run.blob]:
+                    claimants[rivals] = index
+                    rivals += 1
+        x, previous = np.int64(run.start), NOBODY
+        while x < run.stop:
+            owner, stop, best = np.int64(blob.body), np.int64(run.stop), -np.inf
+            for index in claimants[:rivals]:
+                body, stop = bodies[index], min((x | 1) + 1, run.stop)
+                # Of two bodies that fit alike, the one with the lower feet is in front.
+                nearness = 0.2 * body.y + 0.1 * body.height - 0.3 * abs(x + 0.5 - body.x)
+                nearness -= 2 * distance_to(bodies, index, x, run.y)
+                fit = fit_at(bodies, index, cells, x, run.y) + nearness / (blob.bottom - blob.top)
+                if fit > best:
+                    owner, best = index, fit
+            if owner != NOBODY:
+                if owner != previous:
+                    piece = owned[count]
+                    piece.y, piece.start, piece.blob, piece.body = run.y, x, run.blob, owner
+                    count += 1
+                owned[count - 1].stop = stop
+            x, previous = stop, owner
+    return count

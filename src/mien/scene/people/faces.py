@@ -1,0 +1,98 @@
+"""A face belongs to a body: it proves a person, and tells two who sit close together apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mien.kernels import kernel
+from mien.scene.people.blobs import NOBODY
+from mien.scene.people.bodies import NO_FACE
+from mien.scene.people.grouping import start_body
+
+Box = tuple[float, float, float, float]
+
+FACE = np.dtype([("track", np.int64), *((n, np.float64) for n in ("x", "y", "width", "height"))])
+
+# A seated body's width, and its depth below the middle of the face, in heights of the face.
+_SHOULDERS, _DEPTH, _CROWN = 2.6, 4.5, 0.8
+
+
+def face_records(faces: Sequence[tuple[int, Box]], scale: int) -> np.ndarray:
+    """Tracks and (left, top, width, height) display boxes, as centres and sizes at working size."""
+    return np.array(
+        [
+            (
+                track,
+                (x + width / 2) / scale,
+                (y + height / 2) / scale,
+                width / scale,
+                height / scale,
+            )
+            for track, (x, y, width, height) in faces
+        ],
+        FACE,
+    )
+
+
+@kernel
+def _misfit(bodies: np.ndarray, index: int, faces: np.ndarray, number: int) -> float:
+    """How far a face is from where a body's head would be; infinite if it is off the body."""
+    body, face = bodies[index], faces[number]
+    across = abs(face.x - body.x) / (body.width / 2 + face.width)
+    down = (face.y - body.y + body.height / 2) / face.height
+    on_body = across < 1 and -1 < down < 0.7 * body.height / face.height + 1
+    return across + abs(down - _CROWN) if on_body and body.area > 0.3 * face.width**2 else np.inf
+
+
+@kernel
+def seat_faces(
+    bodies: np.ndarray, faces: np.ndarray, rows: int, now_s: float, last_track: np.ndarray
+) -> None:
+    """Pin a body to each face: the one it was on, or else the nearest free one, or a new one."""
+    seats = np.empty(len(faces), np.int64)
+    for number in range(len(faces)):
+        seats[number] = NOBODY
+        for index in range(len(bodies)):
+            body = bodies[index]
+            if not body.track or body.face != faces[number].track:
+                continue
+            if _misfit(bodies, index, faces, number) < np.inf:
+                seats[number], body.pinned = index, True
+            else:
+                # The body was followed on to someone else, so its track ends here.
+                last_track[0] += 1
+                body.track, body.face = last_track[0], NO_FACE
+    for number in range(len(faces)):
+        best = np.inf
+        for index in range(len(bodies) if seats[number] == NOBODY else 0):
+            misfit = _misfit(bodies, index, faces, number)
+            if bodies[index].track and not bodies[index].pinned and misfit < best:
+                seats[number], best = index, misfit
+        new = seats[number] == NOBODY
+        if new:
+            seats[number] = start_body(bodies, last_track, now_s)
+        if seats[number] == NOBODY:
+            continue
+        body, face = bodies[seats[number]], faces[number]
+        body.face, body.pinned, body.proven = face.track, True, True
+        body.face_x, body.chin, body.face_height = face.x, face.y + face.height / 2, face.height
+        body.seen_s = now_s
+
+        left, right = face.x - _SHOULDERS * face.height / 2, face.x + _SHOULDERS * face.height / 2
+        hemmed = new or body.touched_s > now_s - 0.2
+        for other in faces:
+            if other.track != face.track and abs(other.y - face.y) < _DEPTH * face.height:
+                middle = (face.x + other.x) / 2
+                if other.x > face.x + face.width:
+                    right = min(right, middle)
+                elif other.x < face.x - face.width:
+                    left = max(left, middle)
+                hemmed |= abs(other.x - body.x) < body.width / 2
+        if hemmed:
+            # Its own outline can't be seen, so it is taken to be as wide as its face implies.
+            top = face.y - _CROWN * face.height
+            foot = min(max(face.y + _DEPTH * face.height, 0 if new else body.bottom), rows)
+            body.x, body.y = (left + right) / 2, (top + foot) / 2
+            body.width, body.height = right - left, foot - top
+            body.area, body.vx, body.vy = 0.5 * body.width * body.height, 0.0, 0.0
+            body.last_x, body.last_y, body.found = body.x, body.y, True

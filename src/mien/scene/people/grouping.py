@@ -1,0 +1,213 @@
+"""Which blobs are whose: a body may be in pieces, and a blob may hold several bodies."""
+
+import math
+
+import numpy as np
+
+from mien.kernels import kernel
+from mien.scene.people.blobs import NOBODY
+from mien.scene.people.bodies import NO_FACE
+from mien.scene.people.stature import expected_height
+
+# No body starts from a blob smaller than this share of the picture.
+_LEAST_SHARE = 1.5e-4
+# How far one body's pieces may lie apart, across and down, as a share of its size.
+_GAP_X, _GAP_Y = 0.15, 0.35
+_TALLEST = 1.3
+
+
+@kernel
+def count_overlaps(
+    bodies: np.ndarray, runs: np.ndarray, blob_count: int, slack_s: float, overlaps: np.ndarray
+) -> None:
+    """Each blob's pixels in each body's box, widened by how far it may stray in `slack_s`."""
+    for index in range(len(bodies)):
+        body = bodies[index]
+        for blob in range(blob_count):
+            overlaps[index, blob] = 0
+        if not body.track:
+            continue
+        slack = 1 + max(body.width, body.height) * slack_s * (0.4 if body.proven else 1.0)
+        left, right = body.x - body.width / 2 - slack, body.x + body.width / 2 + slack
+        for run in runs:
+            if abs(run.y + 0.5 - body.y) < body.height / 2 + slack:
+                overlaps[index, run.blob] += max(min(run.stop, right) - max(run.start, left), 0.0)
+
+
+@kernel
+def find_crowds(bodies: np.ndarray, blob_count: int, overlaps: np.ndarray) -> bool:
+    """Mark the bodies that reach into the same blob as another. True if there are any."""
+    found = False
+    for blob in range(blob_count):
+        first = NOBODY
+        for index in range(len(bodies)):
+            body = bodies[index]
+            if body.track and body.found and overlaps[index, blob] > 0.1 * body.area:
+                if first == NOBODY:
+                    first = index
+                else:
+                    found = body.crowded = bodies[first].crowded = True
+    return found
+
+
+@kernel
+def _is_piece(
+    bodies: np.ndarray, piece: int, whole: int, stature: np.ndarray, now_s: float
+) -> bool:
+    """Whether one of two bodies that have met was never a person of its own."""
+    small, large = bodies[piece], bodies[whole]
+    if small.face != NO_FACE:
+        return False
+    if small.found != large.found:
+        return large.found
+    if large.face == NO_FACE and (small.proven, small.area) > (large.proven, large.area):
+        return False
+    top = min(small.y - small.height / 2, large.y - large.height / 2)
+    foot = max(small.y + small.height / 2, large.y + large.height / 2)
+    expected = expected_height(stature, foot)
+    if expected:
+        whole_area = stature[0].fill * expected**2
+        if small.area + large.area < 1.15 * whole_area and foot - top < 1.2 * expected:
+            return now_s - small.touched_s > 0.3
+    if small.proven:
+        return small.parent == large.track and small.alone_s < 0.5
+    still = math.hypot(small.vx, small.vy) < 0.1 * math.sqrt(small.width * small.height)
+    if expected and small.area > 0.4 * whole_area:
+        return still and small.alone_s > 1
+    stacked = abs(small.x - large.x) < large.width / 2 and not expected
+    return still or stacked or small.area < 0.3 * large.area or small.parent == large.track
+
+
+@kernel
+def claim_blobs(
+    bodies: np.ndarray,
+    blobs: np.ndarray,
+    overlaps: np.ndarray,
+    stature: np.ndarray,
+    now_s: float,
+    claimed: np.ndarray,
+) -> None:
+    """Each body claims the blob that it overlaps most, and any other that holds much of it."""
+    for index in range(len(bodies)):
+        body, most = bodies[index], 0.0
+        body.blob = NOBODY
+        for number in range(len(blobs)):
+            overlap = overlaps[index, number]
+            if overlap > max(most, min(0.1 * body.area, 0.4 * blobs[number].pixels)):
+                body.blob, most = number, overlap
+    for index in range(len(bodies)):
+        body = bodies[index]
+        for other in range(len(bodies)):
+            met = other != index and body.blob != NOBODY and body.blob == bodies[other].blob
+            if met and _is_piece(bodies, index, other, stature, now_s):
+                body.track, body.blob, body.crowded = 0, NOBODY, False
+    for index in range(len(bodies)):
+        body = bodies[index]
+        for number in range(len(blobs)):
+            claimed[index, number] = number == body.blob
+        if body.blob != NOBODY:
+            blob = blobs[body.blob]
+            blob.claims += 1
+            blob.body = index
+            body.left, body.top, body.right, body.bottom = (
+                blob.left,
+                blob.top,
+                blob.right,
+                blob.bottom,
+            )
+    for index in range(len(bodies)):
+        body = bodies[index]
+        for number in range(len(blobs) if body.blob != NOBODY and body.crowded else 0):
+            large = overlaps[index, number] > 0.3 * body.area
+            if large and blobs[number].claims and number != body.blob:
+                claimed[index, number] = True
+                blobs[number].claims += 1
+    for index in range(len(bodies)):
+        for number in range(len(blobs)):
+            if claimed[index, number] and blobs[number].claims > 1:
+                bodies[index].touching = True
+
+
+@kernel
+def _affinity(
+    bodies: np.ndarray,
+    index: int,
+    blobs: np.ndarray,
+    number: int,
+    inside: float,
+    stature: np.ndarray,
+) -> float:
+    """Above 0 if a loose blob is a piece of a body. `inside` is its share in the body's box."""
+    body, blob = bodies[index], blobs[number]
+    if body.touching:
+        return inside - 0.5
+    gap_x = max(blob.left - body.right, body.left - blob.right)
+    gap_y = max(blob.top - body.bottom, body.top - blob.bottom)
+    foot = max(body.bottom, blob.bottom)
+    height, expected = foot - min(body.top, blob.top), expected_height(stature, foot)
+    size = max(body.height, body.bottom - body.top, 0.7 * (body.right - body.left), expected)
+    too_tall = expected > 0 and height > max(_TALLEST * expected, body.bottom - body.top)
+    if gap_x > _GAP_X * size or gap_y > _GAP_Y * size or too_tall:
+        return 0.0
+    narrower = min(blob.right - blob.left, body.right - body.left)
+    stacked = gap_x < -0.5 * narrower and (expected > 0 or gap_y < _GAP_X * size)
+    return inside + 0.1 if inside > 0.5 or stacked else 0.0
+
+
+@kernel
+def start_body(bodies: np.ndarray, last_track: np.ndarray, now_s: float) -> int:
+    """Give a new track a free row of `bodies`, or return NOBODY if there is none."""
+    for index in range(len(bodies)):
+        body = bodies[index]
+        if not body.track:
+            last_track[0] += 1
+            body.track, body.parent, body.face = last_track[0], 0, NO_FACE
+            body.born_s = body.seen_s = body.shown_s = now_s
+            body.touched_s = -np.inf
+            body.alone_s = body.vx = body.vy = body.width = body.height = body.area = 0.0
+            body.stirred = body.neck = body.hips = body.skin = 0.0
+            body.proven = body.crowded = body.touching = body.pinned = False
+            return index
+    return NOBODY
+
+
+@kernel
+def adopt_blobs(
+    bodies: np.ndarray,
+    blobs: np.ndarray,
+    overlaps: np.ndarray,
+    stature: np.ndarray,
+    picture_pixels: int,
+    now_s: float,
+    last_track: np.ndarray,
+) -> None:
+    """Make each unclaimed blob, largest first, a piece of a body or the start of a new one."""
+    for _ in range(len(blobs)):
+        number = NOBODY
+        for other in range(len(blobs)):
+            larger = number == NOBODY or blobs[other].pixels > blobs[number].pixels
+            if not blobs[other].claims and larger:
+                number = other
+        if number == NOBODY:
+            return
+        blob, best, parent = blobs[number], 0.0, 0
+        blob.claims = 1
+        for index in range(len(bodies)):
+            body = bodies[index]
+            if body.track and body.blob != NOBODY:
+                inside = overlaps[index, number] / blob.pixels if body.born_s < now_s else 0.0
+                parent = body.track if inside > 0.3 else parent
+                affinity = _affinity(bodies, index, blobs, number, inside, stature)
+                if affinity > best:
+                    blob.body, best = index, affinity
+        if blob.body == NOBODY and blob.pixels >= _LEAST_SHARE * picture_pixels:
+            blob.body = start_body(bodies, last_track, now_s)
+            if blob.body != NOBODY:
+                body = bodies[blob.body]
+                body.blob, body.parent = number, parent
+                body.left, body.top = blob.left, blob.top
+                body.right, body.bottom = blob.right, blob.bottom
+        elif blob.body != NOBODY:
+            body = bodies[blob.body]
+            body.left, body.right = min(body.left, blob.left), max(body.right, blob.right)
+            body.top, body.bottom = min(body.top, blob.top), max(body.bottom, blob.bottom)

@@ -1,0 +1,92 @@
+"""Which tracks continue one another, and which are people at all. Needs the whole recording."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
+from math import hypot, log, sqrt
+
+import numpy as np
+
+from mien.scene.people.movement import LAG_S
+from mien.scene.people.tracks import Track
+
+# Someone lost for up to this long was hidden, and is taken to have been present.
+LONGEST_HIDDEN_S = 3.0
+# A track may start this long before the one that it continues has ended.
+LONGEST_OVERLAP_S = 0.5
+
+# Tracks are linked over this long in the open, and this long at the picture's edge.
+_LONGEST_GAP_S, _LONGEST_GAP_AT_EDGE_S = 10.0, 1.0
+_MOST_COST = 2.0
+# Differences in Y, U and V that count as one unit.
+_COLOUR_UNITS = np.array([28.0, 7.0, 7.0])
+
+_SHORTEST_S = 0.5
+# A person travels this many times their size, or this many times their area changes as they sit.
+_TRAVEL, _STIRRING = 1.0, 3.0
+# Whoever stays in one place must fill this share of the picture, or of a typical walker.
+_SITTER_SHARE, _OF_A_WALKER = 0.01, 0.3
+_LEAST_OF_A_WALKER = 0.05
+
+
+def continuations(tracks: Mapping[int, Track], cuts_s: Sequence[float]) -> list[tuple[int, int]]:
+    """Pairs of a track and a later one that may be the same body, the likeliest first."""
+    by_start = sorted(tracks, key=lambda number: tracks[number].start_s)
+    starts_s = [tracks[number].start_s for number in by_start]
+    found = []
+    for number, track in tracks.items():
+        shot = bisect_right(cuts_s, track.end_s + 1e-4)
+        until_s = min(track.end_s + _LONGEST_GAP_S, *cuts_s[shot : shot + 1], np.inf) - 1e-4
+        first = bisect_right(starts_s, max(track.end_s - LONGEST_OVERLAP_S, track.start_s))
+        for later in by_start[first : bisect_left(starts_s, until_s)]:
+            if tracks[later].end_s > track.end_s:
+                cost = _link_cost(track, tracks[later])
+                if cost < _MOST_COST:
+                    found.append((cost, number, later))
+    return [(number, later) for _, number, later in sorted(found)]
+
+
+def _link_cost(before: Track, after: Track) -> float:
+    gap_s = max(after.start_s - before.end_s, 0.0)
+    end, start = before.last, after.first
+    if not (before.alone and after.alone) or (end["at_edge"] and gap_s > _LONGEST_GAP_AT_EDGE_S):
+        return np.inf
+    sizes = before.size_px / before.alone, after.size_px / after.alone
+    size = max(sqrt(end["width_px"] * end["height_px"]), min(sizes))
+    coasting_s = 0.7 * min(gap_s, 1.5)
+    miss = hypot(
+        start["x_px"] - end["x_px"] - coasting_s * end["vx_px_s"],
+        start["y_px"] - end["y_px"] - coasting_s * end["vy_px_s"],
+    )
+    cost = miss / (size * (0.6 + 0.5 * min(gap_s, 2.0))) + 0.3 * sqrt(gap_s)
+    cost += 0.5 * abs(log(sizes[0] / sizes[1]))
+    if cost >= _MOST_COST:
+        return cost
+    apart = (before.colours / before.alone - after.colours / after.alone) / _COLOUR_UNITS
+    return cost + 0.6 * float(np.sqrt((apart**2).sum(axis=1)).mean())
+
+
+def are_people(chains: Sequence[Sequence[Track]], picture_pixels: int) -> list[bool]:
+    """Which chains of tracks did what a bag, a ghost or a patch of light doesn't.
+
+    They walked, or they kept moving where they were and are large enough to be a person.
+    """
+    areas, walked, stirred = np.zeros((3, len(chains)))
+    seconds = np.zeros(len(chains))
+    for place, chain in enumerate(chains):
+        alone = sum(track.alone for track in chain)
+        frames = sum(int(track.last["frame"] - track.first["frame"]) for track in chain)
+        seconds[place] = sum(track.end_s - track.start_s for track in chain)
+        if not alone or seconds[place] < _SHORTEST_S:
+            continue
+        areas[place] = sum(track.pixels for track in chain) / alone
+        size = sum(track.size_px for track in chain) / alone
+        # Both of a pair of opposite edges must move: a blob that grows has not travelled.
+        ranges = np.max([t.most_px for t in chain], 0) - np.min([t.least_px for t in chain], 0)
+        travel = hypot(*np.minimum(ranges[:2], ranges[2:])) / size
+        changed = sum(track.motion_energy for track in chain) * picture_pixels / areas[place]
+        stirring = changed * seconds[place] / frames / LAG_S
+        walked[place] = travel > _TRAVEL and stirring > 0.5 * _TRAVEL
+        stirred[place] = stirring > _STIRRING
+    walker = np.average(areas, weights=walked * seconds) if walked.any() else np.inf
+    sat = (stirred > 0) & (areas > min(_SITTER_SHARE * picture_pixels, _OF_A_WALKER * walker))
+    return (sat | (walked > 0) & (areas > _LEAST_OF_A_WALKER * walker)).tolist()

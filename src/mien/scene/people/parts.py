@@ -1,0 +1,176 @@
+"""Body parts, and regions: the mixture's components, cut at the borders of people and parts."""
+
+import math
+
+import numpy as np
+
+from mien.kernels import kernel
+from mien.scene.components import BACKGROUND_ROWS, BLUE, LUMA, RED, ROWS, Y
+from mien.scene.people.records import HEAD, LEGS, LOWER_ARMS, PARTS, TORSO
+
+SUMS = np.dtype(
+    [(name, np.float64) for name in ("n", "x", "y", "xx", "xy", "yy", "luma", "blue", "red")]
+)
+
+# From the top of the head, as shares of standing height.
+_NECK, _HIPS = 0.17, 0.56
+# Standing height in widths of the crown and of the chest, and hips below the chin in faces.
+_CROWNS, _CHESTS, _FACES_TO_HIPS = 9.0, 3.0, 3.4
+_STEADY_S = 0.25
+# With more of the trunk than this in the colours of skin, they are those of clothes.
+_MOST_SKIN = 0.3
+_PART_COUNT = len(PARTS)
+
+
+@kernel
+def find_joints(bodies: np.ndarray, runs: np.ndarray, rows: int, step_s: float) -> None:
+    """Place each body's neck and hips from its outline, or from its face.
+
+    The widths of the crown and chest say how tall someone is whose legs are folded or hidden.
+    """
+    above, moment = np.empty(rows + 1), np.empty(rows + 1)
+    for index in range(len(bodies)):
+        body = bodies[index]
+        if not body.track or not body.pixels:
+            continue
+        height = body.bottom - body.top
+        for row in range(height + 1):
+            above[row] = moment[row] = 0.0
+        for run in runs:
+            if run.body == index:
+                above[run.y - body.top + 1] += run.stop - run.start
+                moment[run.y - body.top + 1] += (run.stop**2 - run.start**2) / 2
+        for row in range(height):
+            above[row + 1] += above[row]
+            moment[row + 1] += moment[row]
+
+        crown = 1 + height // 16  # the depth at which the outline is as deep as it is wide
+        while crown < height and crown**2 < above[crown]:
+            crown += 1
+        upper, lower = min(2 * crown, height - 1), min(4 * crown, height)
+        chest = (above[lower] - above[upper]) / (lower - upper)
+        stature = max(height, min(_CROWNS * crown, _CHESTS * chest))
+        neck, hips = _NECK * stature, _HIPS * stature
+        # The neck ends where the outline widens most, near where it is expected.
+        reach, best = max(round(0.04 * stature), 1), 0.03 * stature
+        for row in range(max(int(0.11 * stature), reach), min(int(0.22 * stature), height - reach)):
+            widening = (above[row + reach] - 2 * above[row] + above[row - reach]) / reach
+            if widening > best:
+                neck, best = (row + _NECK * stature) / 2, widening
+
+        body.crown, body.head_x = body.top, moment[crown] / above[crown]
+        if body.pinned:
+            body.crown, body.head_x = body.chin - 1.3 * body.face_height, body.face_x
+            neck = 1.4 * body.face_height
+            hips = max(_HIPS * height, neck + _FACES_TO_HIPS * body.face_height)
+        elif body.touching and body.neck:
+            body.crown, body.head_x = body.y - body.height / 2, body.x
+            neck, hips = _NECK * body.height, max(_HIPS * body.height, body.hips)
+        rate = 1 - math.exp(-step_s / _STEADY_S) if body.neck and not body.pinned else 1.0
+        body.neck += rate * (neck - body.neck)
+        body.hips += rate * (hips - body.hips)
+
+
+@kernel
+def _is_skin(components: np.ndarray, row: int) -> bool:
+    """Skin of every shade is a little redder, and a little less blue, than grey."""
+    mean = components[row].mean
+    red, yellow = mean[RED] - 128, 128 - mean[BLUE]
+    return mean[LUMA] > 50 and 6 < red < 36 and 0.35 * red < yellow < 1.6 * red
+
+
+@kernel
+def name_parts(
+    bodies: np.ndarray,
+    index: int,
+    runs: np.ndarray,
+    support: np.ndarray,
+    components: np.ndarray,
+    cells: np.ndarray,
+    owners: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Mark one body's pixels in `owners`, and add them to `sums[component's row, part]`.
+
+    Pixels that no foreground component explains are summed in row 0.
+    """
+    body = bodies[index]
+    neck_y, hips_y = body.crown + body.neck, body.crown + body.hips
+    head_left, head_right = int(body.head_x - 0.7 * body.neck), int(body.head_x + 0.7 * body.neck)
+    skin = trunk = 0
+    for run in runs:
+        if run.body != index:
+            continue
+        y, x = run.y, np.int64(run.start)
+        while x < run.stop:
+            found, part, limit = support[y >> 1, x >> 1], TORSO, np.int64(run.stop)
+            row = max(found, 0)
+            if y + 0.5 >= hips_y:
+                part = LEGS
+            elif y + 0.5 < neck_y and x < head_right:
+                part = TORSO if x < head_left else HEAD
+                limit = min(limit, head_left if x < head_left else head_right)
+            start, luma, blue, red = x, 0, 0, 0
+            while x < limit and support[y >> 1, x >> 1] == found:
+                width = min((x | 1) + 1, limit) - x
+                luma += width * cells[0, y >> 1, x >> 1]
+                blue += width * cells[1, y >> 1, x >> 1]
+                red += width * cells[2, y >> 1, x >> 1]
+                x += width
+            count, middle = x - start, (start + x) / 2
+            if part == TORSO:
+                trunk += count
+                if row and components[row].mean[Y] > neck_y + 0.5 * body.neck:
+                    bare = _is_skin(components, row)
+                    skin += count * bare
+                    part = LOWER_ARMS if bare and body.skin < _MOST_SKIN else TORSO
+            for column in range(start, x):
+                owners[y, column] = (index + 1) << 2 | part
+            total = sums[row, part]
+            total.n += count
+            total.x += count * middle
+            total.y += count * (y + 0.5)
+            total.xx += count * (middle**2 + count**2 / 12)
+            total.xy += count * middle * (y + 0.5)
+            total.yy += count * ((y + 0.5) ** 2 + 1 / 12)
+            total.luma += luma
+            total.blue += blue
+            total.red += red
+    body.skin += 0.1 * (skin / max(trunk, 1) - body.skin)
+
+
+@kernel
+def collect_regions(
+    sums: np.ndarray,
+    components: np.ndarray,
+    scale: int,
+    sightings: np.ndarray,
+    place: int,
+    regions: np.ndarray,
+) -> int:
+    """Empty one body's `sums` into `regions` and its sighting's part positions; count the former."""
+    sighting, count = sightings[place], 0
+    for part in range(_PART_COUNT):
+        pixels = sum_x = sum_y = 0.0
+        for step in range(BACKGROUND_ROWS - 1, ROWS):
+            row = step if step >= BACKGROUND_ROWS else 0
+            total = sums[row, part]
+            if not total.n:
+                continue
+            pixels, sum_x, sum_y = pixels + total.n, sum_x + total.x, sum_y + total.y
+            if row and count < len(regions):
+                region, x, y = regions[count], total.x / total.n, total.y / total.n
+                region.frame, region.track, region.part = sighting.frame, sighting.track, part
+                region.component, region.pixels = components[row].id, total.n * scale**2
+                region.x_px, region.y_px = x * scale, y * scale
+                region.var_x_px2 = (total.xx / total.n - x * x) * scale**2
+                region.cov_xy_px2 = (total.xy / total.n - x * y) * scale**2
+                region.var_y_px2 = (total.yy / total.n - y * y) * scale**2
+                region.colour_y, region.colour_u = total.luma / total.n, total.blue / total.n
+                region.colour_v = total.red / total.n
+                count += 1
+            total.n = total.x = total.y = total.xx = total.xy = total.yy = 0.0
+            total.luma = total.blue = total.red = 0.0
+        sighting.part_x_px[part] = scale * sum_x / pixels if pixels else np.nan
+        sighting.part_y_px[part] = scale * sum_y / pixels if pixels else np.nan
+    return count

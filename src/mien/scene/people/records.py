@@ -1,0 +1,40 @@
+"""What the tracker reports for each frame. Positions are in display pixels."""
+
+import numpy as np
+
+PARTS = ("head", "torso", "lower_arms", "legs")
+HEAD, TORSO, LOWER_ARMS, LEGS = range(len(PARTS))
+
+# Why a body's movement is missing. A record holds a place in this list.
+REASONS = (None, "touching", "hidden", "first_frame", "camera_move")
+MEASURED, TOUCHING, HIDDEN, FIRST_FRAME, CAMERA_MOVE = range(len(REASONS))
+
+BANDS = 8
+
+SIGHTING = np.dtype(
+    [
+        ("frame", "<i4"),
+        ("time_s", "<f8"),
+        ("track", "<i4"),
+        ("face", "<i4"),  # the track of the face on this body in this frame, or -1
+        *((name, "<f4") for name in ("left_px", "top_px", "width_px", "height_px", "x_px", "y_px")),
+        *((name, "<f4") for name in ("pixels", "vx_px_s", "vy_px_s")),
+        *((name, "<f4", len(PARTS)) for name in ("part_x_px", "part_y_px", "motion_energy")),
+        ("colours", "u1", (BANDS, 3)),  # mean YUV from head to foot
+        ("reason", "u1"),
+        ("touching", "?"),
+        ("at_edge", "?"),
+    ]
+)
+
+REGION_MEASURES = (
+    *("x_px", "y_px", "var_x_px2", "cov_xy_px2", "var_y_px2"),
+    *("colour_y", "colour_u", "colour_v"),
+)
+REGION = np.dtype(
+    [
+        *((name, "<i4") for name in ("frame", "track", "part", "pixels")),
+        ("component", "<i8"),
+        *((name, "<f4") for name in REGION_MEASURES),
+    ]
+)

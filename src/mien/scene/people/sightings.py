@@ -1,0 +1,109 @@
+"""Turn one frame's bodies into records, and let go of the bodies that have gone."""
+
+import numpy as np
+
+from mien.kernels import kernel
+from mien.scene.people.bodies import COLUMNS, NO_FACE, ROWS
+from mien.scene.people.records import BANDS, HIDDEN, MEASURED, TOUCHING
+
+# A body that is not found for this long has gone. Longer gaps are closed when tracks are linked.
+LOST_S = 0.3
+# A body that others hide is carried along with them for this long.
+_HIDDEN_S, _LEAST_SHOWN = 2.0, 0.15
+# Movement is missing if more than this share of a body's box or moved pixels may be another's.
+_MOST_OVERLAP, _MOST_DOUBT = 0.15, 0.1
+# A body that stays in its place is proven once this many times its area has changed.
+_STIRRING = 1.5
+
+
+@kernel
+def _overlap(bodies: np.ndarray, index: int) -> float:
+    """The largest share of either box that a body has in common with one that it touches."""
+    body, most = bodies[index], 0.0
+    for number in range(len(bodies)):
+        other = bodies[number]
+        if number != index and other.track and other.touching:
+            across = (body.width + other.width) / 2 - abs(body.x - other.x)
+            down = (body.height + other.height) / 2 - abs(body.y - other.y)
+            smaller = min(body.width * body.height, other.width * other.height)
+            most = max(most, max(across, 0.0) * max(down, 0.0) / smaller)
+    return most
+
+
+@kernel
+def describe_body(
+    bodies: np.ndarray,
+    index: int,
+    rows: int,
+    columns: int,
+    scale: int,
+    sightings: np.ndarray,
+    place: int,
+) -> None:
+    """Fill in a body's box, position and colours."""
+    body, sighting = bodies[index], sightings[place]
+    sighting.track, sighting.face = body.track, body.face if body.pinned else NO_FACE
+    left, top = float(body.left), float(body.top)
+    right, bottom = float(body.right), float(body.bottom)
+    x, y, sighting.reason = body.mean_x, body.mean_y, MEASURED
+    if body.touching and not body.pinned:
+        left, right = max(body.x - body.width / 2, 0.0), min(body.x + body.width / 2, columns)
+        top, bottom = max(body.y - body.height / 2, 0.0), min(body.y + body.height / 2, rows)
+    if body.touching and _overlap(bodies, index) > _MOST_OVERLAP:
+        x, y = (left + right) / 2, (top + bottom) / 2
+        sighting.reason = TOUCHING if body.pixels else HIDDEN
+    sighting.left_px, sighting.top_px = left * scale, top * scale
+    sighting.width_px, sighting.height_px = (right - left) * scale, (bottom - top) * scale
+    sighting.x_px, sighting.y_px, sighting.pixels = x * scale, y * scale, body.pixels * scale**2
+    sighting.vx_px_s, sighting.vy_px_s = body.vx * scale, body.vy * scale
+    sighting.touching = body.touching
+    sighting.at_edge = left <= 1 or top <= 1 or right >= columns - 1 or bottom >= rows - 1
+    for band in range(BANDS):
+        for plane in range(3):
+            total, weight = 0.0, 1e-6
+            for row in range(band * ROWS // BANDS, (band + 1) * ROWS // BANDS):
+                for column in range(COLUMNS):
+                    total += body.filled[row, column] * body.colour[row, column, plane]
+                    weight += body.filled[row, column]
+            sighting.colours[band, plane] = total / weight + 0.5
+
+
+@kernel
+def add_movement(
+    bodies: np.ndarray,
+    shown: np.ndarray,
+    counts: np.ndarray,
+    doubtful: np.ndarray,
+    energy_of_pixel: float,
+    reason: int,
+    lags: float,
+    sightings: np.ndarray,
+) -> None:
+    """Give each sighting its motion energy, or the reason why it has none."""
+    for place in range(len(sightings)):
+        index, sighting = shown[place], sightings[place]
+        body, moved = bodies[index], 0
+        for part in range(counts.shape[1]):
+            moved += counts[index, part]
+        if sighting.reason == MEASURED:
+            sighting.reason = TOUCHING if doubtful[index] > _MOST_DOUBT * moved else reason
+        for part in range(counts.shape[1]):
+            energy = counts[index, part] * energy_of_pixel
+            sighting.motion_energy[part] = energy if sighting.reason == MEASURED else np.nan
+        body.stirred += lags * moved / max(body.area, 1.0)
+        body.proven |= body.stirred > _STIRRING and body.alone_s > 1
+
+
+@kernel
+def retire(bodies: np.ndarray, now_s: float) -> int:
+    """Free the rows of bodies that have gone, and count the rows up to the last one in use."""
+    used = 0
+    for index in range(len(bodies)):
+        body = bodies[index]
+        if body.pixels > _LEAST_SHOWN * body.area or not body.touching:
+            body.shown_s = now_s
+        if now_s - body.seen_s > LOST_S or now_s - body.shown_s > _HIDDEN_S:
+            body.track = 0
+        if body.track:
+            used = index + 1
+    return used

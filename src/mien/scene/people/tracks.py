@@ -1,0 +1,66 @@
+"""A summary of each whole track, gathered from its sightings a piece at a time."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mien.scene.people.records import BANDS
+
+
+@dataclass
+class Track:
+    """Sums leave out the frames in which the body touched another, as they would blur the two."""
+
+    first: np.void
+    last: np.void
+    """The first and last `SIGHTING`."""
+    alone: int = 0
+    """The number of frames summed."""
+    pixels: float = 0.0
+    size_px: float = 0.0
+    motion_energy: float = 0.0
+    colours: np.ndarray = field(default_factory=lambda: np.zeros((BANDS, 3)))
+    least_px: np.ndarray = field(default_factory=lambda: np.full(4, np.inf))
+    most_px: np.ndarray = field(default_factory=lambda: np.full(4, -np.inf))
+    """How far its left, top, right and bottom edges ranged."""
+    faces: Counter[int] = field(default_factory=Counter)
+    """In how many frames it carried each face track."""
+
+    @property
+    def start_s(self) -> float:
+        return float(self.first["time_s"])
+
+    @property
+    def end_s(self) -> float:
+        return float(self.last["time_s"])
+
+
+def summarise(pieces: Iterable[np.ndarray]) -> dict[int, Track]:
+    """The tracks in pieces of `SIGHTING`s, by number, in order of appearance."""
+    tracks: dict[int, Track] = {}
+    for piece in filter(len, pieces):
+        rows = piece[piece["track"].argsort(kind="stable")]
+        numbers, starts = np.unique(rows["track"], return_index=True)
+        for number, own in zip(numbers.tolist(), np.split(rows, starts[1:]), strict=True):
+            first, last = own[[0, -1]]
+            track = tracks.setdefault(number, Track(first, last))
+            track.last = last
+            track.faces.update(own["face"][own["face"] >= 0].tolist())
+            _add(track, own[~own["touching"]])
+    return tracks
+
+
+def _add(track: Track, rows: np.ndarray) -> None:
+    if not len(rows):
+        return
+    left, top, width, height = (rows[f"{n}_px"] for n in ("left", "top", "width", "height"))
+    edges = np.array([left, top, left + width, top + height])
+    track.alone += len(rows)
+    track.pixels += float(rows["pixels"].sum())
+    track.size_px += float(np.sqrt(width * height).sum())
+    track.motion_energy += float(np.nansum(rows["motion_energy"]))
+    track.colours += rows["colours"].sum(axis=0)
+    track.least_px = np.minimum(track.least_px, edges.min(axis=1))
+    track.most_px = np.maximum(track.most_px, edges.max(axis=1))
