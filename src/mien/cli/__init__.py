@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mien import __version__
-from mien.cli import code, demo, models, review
+from mien.cli import code, demo, models, render, review
 from mien.cli.messages import StderrHandler, fail
 from mien.errors import MienError
 
@@ -15,6 +15,7 @@ COMMANDS = {
     "code": code.code,
     "demo": demo.demo,
     "review": review.review,
+    "render": render.render,
     "models": models.models,
 }
 

@@ -11,6 +11,8 @@ from urllib.parse import quote
 import cv2
 
 from mien.files import replacing
+from mien.pipeline.job import open_video
+from mien.pipeline.settings import Settings
 from mien.results import Result
 from mien.results.folder import PRIVATE
 from mien.video import Frame, Mp4Writer, Video
@@ -32,27 +34,13 @@ class Playable:
     offset_s: float
 
 
-def open_recording(
-    result: Result, path: Path, start_s: float | None = None, end_s: float | None = None
-) -> Video:
-    """The recording as it was read for `result`, or the part of that between two times."""
-    settings = result.run["settings"]
-    return Video(
-        path,
-        fps=settings.get("fps"),
-        fields=settings.get("fields", False),
-        start_s=settings.get("start_s") if start_s is None else start_s,
-        end_s=settings.get("end_s") if end_s is None else end_s,
-    )
-
-
 def find_playable(result: Result, folder: Path) -> Playable | None:
     """The copy in `folder`, or else the recording itself if browsers show it as Mien read it."""
     if (folder / COPY).is_file():
         return Playable(folder / COPY, 0.0 - float(result.timeline.times_s[0]))
     if (path := result.video_path) is None or not result.complete:
         return None
-    offset_s = open_recording(result, path).browser_offset_s
+    offset_s = _open(result, path).browser_offset_s
     return None if offset_s is None else Playable(path, offset_s)
 
 
@@ -61,7 +49,7 @@ def link_video(result: Result, folder: Path, home: Path) -> None:
     home, playable = home.resolve(), find_playable(result, folder)
     if playable is None and (path := result.video_path) is not None:
         _log.info("Browsers can't play %s, so the report gets a copy that they can.", path.name)
-        _write_copy(open_recording(result, path), folder / COPY)
+        _write_copy(_open(result, path), folder / COPY)
         playable = find_playable(result, folder)
     if playable is None:
         addresses = []
@@ -83,6 +71,10 @@ def link_script(title: str, playable: Playable | None, addresses: list[str]) -> 
     if playable is not None:
         link |= {"offset_s": playable.offset_s, "bytes": playable.path.stat().st_size}
     return f"window.mienVideo = {json.dumps(link)};\n".encode()
+
+
+def _open(result: Result, path: Path) -> Video:
+    return open_video(path, Settings.of_stage_one(result.run["settings"]))
 
 
 def _write_copy(video: Video, path: Path) -> None:

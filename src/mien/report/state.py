@@ -15,8 +15,6 @@ from mien.results import Event, Result, spans
 from mien.results.edits import in_force
 from mien.results.summary import summarise
 
-Polygon = list[list[float]]
-
 
 def page_state(result: Result) -> dict[str, Any]:
     coding, run, standing = result.coding, result.run, in_force(result.edits)
@@ -25,7 +23,7 @@ def page_state(result: Result) -> dict[str, Any]:
         "run": {key: run[key] for key in ("width", "height", "fps", "start_s", "end_s")},
         "version": run["versions"]["mien"],
         "lost": [[span["start_s"], span["end_s"] or run["end_s"]] for span in run["lost"]],
-        "zones": list(zones_of(result).items()),
+        "zones": list(run["settings"]["zones"].items()),
         # Pairs, since JavaScript reorders an object's keys when they look like numbers.
         "persons": list(palette.person_colours(coding).items()),
         "actions": list(palette.action_colours(coding).items()),
@@ -41,10 +39,6 @@ def revision(result: Result) -> str:
     """Changes with each edit and each run, so that a step from a stale page can be refused."""
     described = json.dumps([result.run, len(result.edits)], sort_keys=True)
     return hashlib.sha256(described.encode()).hexdigest()[:16]
-
-
-def zones_of(result: Result) -> dict[str, Polygon]:
-    return result.run["settings"]["zones"]
 
 
 def _subjects(result: Result) -> list[dict[str, Any]]:

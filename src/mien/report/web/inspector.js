@@ -5,8 +5,8 @@ const EVENTS_IN_LIST = 5;
 const inspector = {
   facts(event) {
     const facts = [words.duration(event.end - event.onset)];
-    if (event.confidence !== null) facts.push(`confidence ${words.number(event.confidence, 2)}`);
-    if (event.intensity !== null) facts.push(`intensity ${words.number(event.intensity, 1)}`);
+    if (event.confidence !== null) facts.push(`confidence\u00a0${words.number(event.confidence, 2)}`);
+    if (event.intensity !== null) facts.push(`intensity\u00a0${words.number(event.intensity, 1)}`);
     return facts;
   },
 

@@ -2,7 +2,6 @@
 
 const BAR_PX = 9;
 const REVIEWED_PX = 3;
-const LARGEST_ANGLE_DEG = 60;
 
 /** A lane has a subject `what`, and traces: a `track`'s column `name`, drawn from `low` to `high`. */
 function lanesOf(person, isFolded) {
@@ -22,7 +21,9 @@ function lanesOf(person, isFolded) {
     return { label, what: "movement", traces, height: 26 };
   };
   if (face) {
-    const range = { low: -LARGEST_ANGLE_DEG, high: LARGEST_ANGLE_DEG, digits: 0, unit: "°" };
+    const largest = Math.max(...[...store.angles.keys()].map((name) => series.ceiling("faces", name)));
+    const high = 15 * Math.ceil(largest / 15);
+    const range = { low: -high, high, digits: 0, unit: "°" };
     const traces = [...store.angles].map(([name, colour]) => ({ track: face, name, colour, ...range }));
     lanes.push({ what: "head_pose", traces, height: 60 });
   }
@@ -77,7 +78,7 @@ class LanePainter {
       this.fill(reason === "not_in_view" ? theme.wash : this.hatch, 1, x, 1, width, height - 1);
     }
     const bottom = height - (lane.hasEvents ? BAR_PX + REVIEWED_PX + 2 : 1);
-    if (lane.what === "head_pose") this.fill(theme.line, 1, 0, (3 + bottom) / 2, view.width, 1);
+    if (lane.what === "head_pose") this.angleScale(lane.traces[0].high, (3 + bottom) / 2);
     for (const trace of lane.traces) this.trace(trace, 3, bottom);
     if (!lane.hasEvents) return;
     for (const [start, end] of store.spansBetween(subject.reviewed, view.start, view.end)) {
@@ -85,6 +86,12 @@ class LanePainter {
       this.fill(theme.good, 1, x, height - REVIEWED_PX, width, REVIEWED_PX);
     }
     for (const event of store.eventsBetween(subject, view.start, view.end)) this.event(event, lane);
+  }
+
+  angleScale(high, middle) {
+    this.fill(theme.line, 1, 0, middle, view.width, 1);
+    Object.assign(this.context, { fillStyle: theme.quiet, font: `10px ${theme.font}` });
+    this.context.fillText(`±${high}°`, 4, 12);
   }
 
   event(event, { colour, height }) {

@@ -128,7 +128,7 @@ redrawOn("state selection", () => {
 });
 
 redrawOn("time view layout", () => {
-  const x = view.x((player.time + frames.ends[player.row]) / 2);
+  const x = Math.floor(view.x((player.time + frames.ends[player.row]) / 2));
   $("playhead").style.transform = `translateX(${clamp(x, -9, view.width + 9)}px)`;
   for (const block of timeline.visible) block.showValues();
 });

@@ -1,0 +1,95 @@
+"""A result's people, faces, zones and events, with edits applied, drawn on its frames."""
+
+from collections import deque
+
+import cv2
+import numpy as np
+
+from mien.report import palette, series
+from mien.report.drawing import WHITE, Pen, resized
+from mien.results import Event, Result
+from mien.results.events import PRESENT
+from mien.results.spans import SLIVER_S
+from mien.video import Frame
+
+Row = dict[str, float]
+
+_BOX = ("left_px", "top_px", "width_px", "height_px")
+# In the head's frame: up, toward the image's right, and out of the face. The nose's is longest.
+_AXES = {"yaw_deg": (0, -1, 0), "pitch_deg": (1, 0, 0), "roll_deg": (0, 0, -2)}
+
+
+def head_axes(yaw_deg: float, pitch_deg: float, roll_deg: float) -> dict[str, np.ndarray]:
+    """Where the axis that each angle turns about points in the picture."""
+    x, y, z = (cv2.Rodrigues(v)[0] for v in np.diag(np.radians([-pitch_deg, yaw_deg, roll_deg])))
+    return {name: (x @ y @ z @ axis)[:2] for name, axis in _AXES.items()}
+
+
+def box_of(row: Row) -> np.ndarray:
+    return np.array([row[name] for name in _BOX])
+
+
+class Overlay:
+    """Draws the frames between two times, which must come in order."""
+
+    def __init__(self, result: Result, start_s: float, end_s: float) -> None:
+        self.colours = palette.person_colours(result.coding)
+        self.tables = {t: series.read(result, t, start_s, end_s) for t in ("faces", "people")}
+        self._action_colours = palette.action_colours(result.coding)
+        self._zones = result.run["settings"]["zones"]
+        shown = (event for event in result.coding.events if event.action != PRESENT)
+        self._coming = deque(sorted(shown, key=lambda event: event.onset_s))
+        self._ongoing: list[Event] = []
+
+    def rows(self, table: str, frame: Frame) -> dict[str, Row]:
+        """Each person's row for a frame."""
+        if not (columns := self.tables[table]):
+            return {}
+        first, stop = columns["frame"].searchsorted([frame.index, frame.index + 1])
+        rows = [{name: values[i] for name, values in columns.items()} for i in range(first, stop)]
+        return {row["owner"]: row for row in rows if row["owner"] in self.colours}
+
+    def draw(self, frame: Frame, width: int, height: int) -> np.ndarray:
+        pen = Pen(resized(frame.to_bgr(), width, height), max(max(width, height) / 900, 1))
+        scale = width / frame.width
+        self._advance(frame.time_s)
+        for name, corners in self._zones.items():
+            pen.lines(np.array([corners]) * scale, WHITE, 1)
+            pen.tag(name, *np.array(min(corners, key=sum)) * scale)
+        bodies, faces = self.rows("people", frame), self.rows("faces", frame)
+        for person in bodies | faces:
+            self._person(pen, person, bodies.get(person), faces.get(person), scale)
+        self._actions(pen, None, 0, height)
+        pen.tag(f"{frame.time_s:.2f} s", width, height)
+        return pen.picture
+
+    def _advance(self, time_s: float) -> None:
+        while self._coming and self._coming[0].onset_s <= time_s + SLIVER_S:
+            self._ongoing.append(self._coming.popleft())
+        self._ongoing = [event for event in self._ongoing if event.offset_s >= time_s - SLIVER_S]
+
+    def _person(
+        self, pen: Pen, person: str, body: Row | None, face: Row | None, scale: float
+    ) -> None:
+        colour = self.colours[person]
+        boxes = [box_of(row) * scale for row in (body, face) if row]
+        if not (boxes := [box for box in boxes if np.isfinite(box).all()]):
+            return
+        for left, top, width, height in boxes:
+            pen.box(left, top, width, height, colour)
+        for name, x in (body or {}).items():
+            if body and name.endswith("_x_px") and np.isfinite(x):
+                pen.dot(x * scale, body[name.removesuffix("x_px") + "y_px"] * scale, colour)
+        if face and np.isfinite(face["yaw_deg"]):
+            # Above the brows, where they hide nothing that a viewer wants to check.
+            origin = np.array([left + width / 2, top])
+            for name, axis in head_axes(*(face[name] for name in _AXES)).items():
+                pen.lines(np.array([[origin, origin + axis * width / 4]]), palette.ANGLES[name], 2)
+        pen.tag(person, boxes[0][0] - 1, boxes[0][1] - pen.tag_height, colour)
+        self._actions(pen, person, left - 1, top + height + 3)
+
+    def _actions(self, pen: Pen, person: str | None, x: float, y: float) -> None:
+        actions = [event.action for event in self._ongoing if event.person == person]
+        y = min(y, pen.picture.shape[0] - len(actions) * pen.tag_height)
+        for i, action in enumerate(actions):
+            pen.tag(action, x, y + i * pen.tag_height, self._action_colours[action])
