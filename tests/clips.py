@@ -65,3 +65,31 @@ def number_in(grey):
     height, width = grey.shape
     cells = grey[height // 4, (2 * np.arange(_BITS) + 1) * width // (2 * _BITS)]
     return int((cells > 125) @ (1 << np.arange(_BITS)))
+
+
+def write_numbered(path, count, *, size=(192, 96), **settings):
+    """A clip whose frames show their own numbers."""
+    return write_video(path, (numbered(number, *size) for number in range(count)), **settings)
+
+
+def remux(source, path, *, shift_s=0.0, sound_s=0.0, container_options=None):
+    """Copy a clip's packets into another file, moved in time or with a tone beside them."""
+    with (
+        av.open(str(source)) as old,
+        av.open(str(path), "w", container_options=container_options) as new,
+    ):
+        copy = new.add_stream_from_template(old.streams.video[0])
+        if sound_s:
+            sound = new.add_stream("aac", rate=44_100, layout="mono")
+            tone = np.sin(np.arange(round(44_100 * sound_s), dtype=np.float32) / 16)[None] / 4
+            samples = av.AudioFrame.from_ndarray(tone, format="fltp", layout="mono")
+            samples.sample_rate, samples.pts = 44_100, 0
+            new.mux([*sound.encode(samples), *sound.encode()])
+        for packet in old.demux(video=0):
+            if packet.size:
+                shift = round(shift_s / packet.time_base)
+                packet.pts += shift
+                packet.dts = None if packet.dts is None else packet.dts + shift
+                packet.stream = copy
+                new.mux(packet)
+    return path

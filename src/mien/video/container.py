@@ -1,5 +1,7 @@
 """Opens a video file, and gives its packets on one unbroken timeline."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -20,6 +22,11 @@ SELF_CONTAINED = (
     "gif,apng,h264,hevc,m4v,mpegvideo,mjpeg,mpjpeg,obu"
 )
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.still_image | Disposition.timed_thumbnails
+# These demuxers pass over bytes that they cannot parse, and only the packets' places show it.
+_SKIP_DAMAGE_SILENTLY = ("matroska", "avi", "flv")
+_MOST_FRAMING_BYTES = 256
+_RIFF_HEAD_BYTES = 8
+_TRANSPORT_PACKET_BYTES = (188, 192, 204)
 
 
 def footage_stream(container: InputContainer, name: str) -> VideoStream:
@@ -50,11 +57,13 @@ class Packets:
     def __init__(self, container: InputContainer, name: str, period_s: float = 0.04) -> None:
         self.container = container
         self.stream = footage_stream(container, name)
+        self.kind = container.format.name.split(",")[0]  # MP4 is "mov", and WebM "matroska"
         self.tick_s = float(self.stream.time_base or 0)
         self.is_bare = bool(container.format.flags & Flags.no_timestamps.value)
         self.may_restart = bool(container.format.flags & Flags.ts_discont.value)
         self.period_s = period_s
         self.error: av.FFmpegError | None = None
+        self.has_part_packet = False
         self.reached_s = 0.0  # by any stream: sound often outlasts the pictures
 
     def __enter__(self) -> Self:
@@ -66,32 +75,74 @@ class Packets:
     def __iter__(self) -> Iterator[av.Packet]:
         period = self.period_s / self.tick_s
         shift, latest = 0, None
-        for number, packet in enumerate(self._read()):
+        for number, packet in enumerate(self._footage()):
             if self.is_bare:
                 packet.pts, packet.dts = None, round(number * period)
-            elif self.may_restart and packet.dts is not None:
-                if latest is not None and packet.dts + shift < latest - period:
-                    shift = round(latest + period) - packet.dts
+            elif packet.dts is not None:
+                if latest is not None:
+                    shift += round(
+                        self._mend_s((packet.dts + shift - latest) * self.tick_s) / self.tick_s
+                    )
+                if self.kind == "avi" and packet.is_corrupt:
+                    shift = self._uncounted_frames(packet, shift)
                 latest = packet.dts = packet.dts + shift
-                if packet.pts is not None:
+                if shift and packet.pts is not None:
                     packet.pts += shift
             yield packet
 
-    def _read(self) -> Iterator[av.Packet]:
+    def stops_early(self) -> bool:
+        """Whether the source promised more than it gave. Ask after the last packet."""
+        return self.error is not None or self.has_part_packet
+
+    def _mend_s(self, step_s: float) -> float:
+        """What to add to the step from one packet to the next, in case the clock started again."""
+        return self.period_s - step_s if self.may_restart and step_s < -self.period_s else 0
+
+    def _footage(self) -> Iterator[av.Packet]:
+        """The footage's packets. Those on either side of skipped bytes are marked corrupt."""
         wanted = self.stream.index
+        if self.kind not in _SKIP_DAMAGE_SILENTLY:
+            yield from (packet for packet in self._all() if packet.stream_index == wanted)
+            return
+        previous, next_byte, has_skipped = None, math.inf, False
+        for packet in self._all():
+            has_skipped |= (packet.pos or 0) > next_byte + _MOST_FRAMING_BYTES
+            extra_bytes = sum(extra.data_size for extra in packet.iter_sidedata())
+            next_byte = (packet.pos or math.inf) + packet.size + extra_bytes
+            if packet.stream_index == wanted:
+                if previous is not None:
+                    previous.is_corrupt |= has_skipped
+                    yield previous
+                previous, packet.is_corrupt, has_skipped = packet, has_skipped, False
+        if previous is not None:
+            yield previous
+
+    def _all(self) -> Iterator[av.Packet]:
         ticks_s = [float(each.time_base or 0) for each in self.container.streams]
         try:
-            for packet in self.container.demux():
+            for packet in self._demux():
                 if not packet.buffer_ptr:  # PyAV's mark for the end
                     return
-                stream, stamp = packet.stream_index, stamp_of(packet)
-                if stamp is not None:
-                    end_s = (stamp + (packet.duration or 0)) * ticks_s[stream]
+                if (stamp := stamp_of(packet)) is not None:
+                    end_s = (stamp + (packet.duration or 0)) * ticks_s[packet.stream_index]
                     self.reached_s = max(self.reached_s, end_s)
-                if stream == wanted and packet.size:
+                if packet.is_corrupt and not self.may_restart:
+                    self.has_part_packet = True
+                elif packet.size:
                     yield packet
         except av.FFmpegError as error:
             self.error = error
+
+    def _demux(self) -> Iterator[av.Packet]:
+        return self.container.demux()
+
+    def _uncounted_frames(self, packet: av.Packet, so_far: int) -> int:
+        """An AVI's times are a count, which misses what damage hid. Its index doesn't."""
+        index, chunk = self.stream.index_entries, (packet.pos or 0) - _RIFF_HEAD_BYTES
+        place = bisect_left(range(len(index)), chunk, key=lambda each: index[each].pos)
+        if place == len(index) or index[place].pos != chunk:
+            return so_far
+        return max(so_far, index[place].timestamp - (packet.dts or 0))
 
 
 class FilePackets(Packets):
@@ -106,19 +157,15 @@ class FilePackets(Packets):
             container.close()
             raise
 
-    @property
-    def kind(self) -> str:
-        """The container: "mov" (also for MP4), "matroska" (also for WebM), "avi" and so on."""
-        return self.container.format.name.split(",")[0]
-
     def stops_early(self) -> bool:
-        """Whether the file promised more than it gave. Ask after the last packet."""
-        size = self.path.stat().st_size
-        if self.error is not None:
+        if super().stops_early():
             return True
+        size = self.path.stat().st_size
         if self.kind == "mov":
             last = self.stream.index_entries[-1]
             return last.pos + last.size > size
+        if self.kind == "mpegts":
+            return all(size % each for each in _TRANSPORT_PACKET_BYTES)
         if self.kind == "avi":
             promised_s = self.stream.frames * self.tick_s
             return _avi_size(self.path) > size and self.reached_s < promised_s
@@ -166,8 +213,8 @@ def _avi_size(path: Path) -> int:
     """The size that an AVI's RIFF chunks add up to."""
     size = 0
     with path.open("rb") as file:
-        while (head := file.read(8)).startswith(b"RIFF"):
-            size += 8 + int.from_bytes(head[4:], "little")
+        while (head := file.read(_RIFF_HEAD_BYTES)).startswith(b"RIFF"):
+            size += _RIFF_HEAD_BYTES + int.from_bytes(head[4:], "little")
             file.seek(size)
     return size
 

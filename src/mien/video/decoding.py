@@ -8,9 +8,8 @@ from fractions import Fraction
 
 import av
 from av.video.frame import PictureType
-from av.video.stream import VideoStream
 
-from mien.video.container import stamp_of
+from mien.video.container import Packets, stamp_of
 from mien.video.display import Timed
 
 # Codecs in which every packet holds a picture. In others, a packet may mean "no change".
@@ -21,6 +20,8 @@ CUT_OFF = "the file is cut off"
 
 _HOLE_PERIODS = 1.5
 _IN_FLIGHT = 48  # more packets than threads and reordering together can hold back
+_MOST_WAITING = 16  # H.264's longest run of B-frames
+_DOUBT_PERIODS = 6
 _NUDGE_S = 0.001
 _SMALLEST_PICTURE_BYTES = 12  # smaller packets are end marks, which decoders may refuse
 
@@ -45,21 +46,25 @@ class Decoder:
     a hole together with a sign that something should have filled it.
     """
 
-    def __init__(self, stream: VideoStream, origin: int | None, period_s: float) -> None:
+    def __init__(self, source: Packets, origin: int | None) -> None:
         """`origin` is the timestamp of time 0; None takes the first picture's."""
         self.lost: list[LostSpan] = []
-        self._codec = stream.codec_context
-        self._time_base = stream.time_base or Fraction(1)
+        self._source = source
+        self._codec = source.stream.codec_context
+        self._time_base = source.stream.time_base or Fraction(1)
         self._origin = origin
-        self._period_s = period_s
+        self._period_s = source.period_s
         self._sent: deque[int] = deque(maxlen=_IN_FLIGHT)
+        self._doubts: deque[int] = deque(maxlen=_IN_FLIGHT)
         self._since_error = _IN_FLIGHT
+        self._is_cut_off = False
         self._due_s = 0.0  # when the picture after the last good one should come
         self._lost_from_s: float | None = None
 
     def pictures(self, packets: Iterable[av.Packet], from_s: float = 0.0) -> Iterator[Timed]:
         """The pictures in order, with rising times. `from_s` is the time of the first one due."""
         # B-frames are shown before the picture that they are built from, so they wait for it.
+        # Pictures just after a doubtful packet wait too, in case a hole proves the doubt right.
         waiting: list[Timed] = []
         self._due_s = from_s
         latest_s = from_s - self._period_s
@@ -75,7 +80,8 @@ class Decoder:
                 self.lost.append(LostSpan(self._lost_from_s, time_s, DAMAGED))
                 self._lost_from_s = None
             waiting.append((time_s, picture))
-            if picture.pict_type != PictureType.B or len(waiting) > _IN_FLIGHT // 3:
+            waits = picture.pict_type == PictureType.B or self._is_in_doubt(time_s)
+            if not waits or len(waiting) > _MOST_WAITING:
                 self._due_s = time_s + self._period_s
                 yield from waiting
                 waiting.clear()
@@ -84,12 +90,9 @@ class Decoder:
         elif waiting:
             self._due_s = latest_s + self._period_s
             yield from waiting
-
-    def finish(self, *, cut_off: bool) -> None:
-        """Note the loss at the end, if any, once `pictures` has run out."""
-        if self._lost_from_s is not None or cut_off:
+        if self._lost_from_s is not None or self._is_cut_off:
             start_s = self._due_s if self._lost_from_s is None else self._lost_from_s
-            self.lost.append(LostSpan(start_s, None, CUT_OFF if cut_off else DAMAGED))
+            self.lost.append(LostSpan(start_s, None, CUT_OFF if self._is_cut_off else DAMAGED))
 
     def _timed(self, packets: Iterable[av.Packet], from_s: float) -> Iterator[Timed]:
         latest_s = None
@@ -110,6 +113,8 @@ class Decoder:
         for packet in packets:
             self._since_error = 0 if packet.is_corrupt else self._since_error + 1
             stamp = stamp_of(packet)
+            if packet.is_corrupt and stamp is not None:
+                self._doubts.append(stamp if packet.dts is None else packet.dts)
             if (
                 stamp is not None
                 and not packet.is_discard
@@ -117,6 +122,9 @@ class Decoder:
             ):
                 self._sent.append(stamp)
             yield from self._decode(packet)
+        self._is_cut_off = self._source.stops_early()
+        if self._is_cut_off:
+            self._since_error = 0
         yield from self._decode(None)
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
@@ -130,6 +138,12 @@ class Decoder:
         if self._origin is None:
             self._origin = stamp
         return (stamp - self._origin) * self._time_base.numerator / self._time_base.denominator
+
+    def _is_in_doubt(self, time_s: float) -> bool:
+        doubt_s = _DOUBT_PERIODS * self._period_s
+        while self._doubts and self._seconds(self._doubts[0]) + doubt_s < time_s:
+            self._doubts.popleft()
+        return bool(self._doubts) and self._seconds(self._doubts[0]) <= time_s
 
     def _is_missing(self, after_s: float, before_s: float) -> bool:
         """Whether a picture should have come between these two."""

@@ -134,7 +134,10 @@ def deinterlaced(pictures: Iterable[Timed], period_s: float, *, fields: bool) ->
 
 
 class _InterlacedRun:
-    """FFmpeg's motion-adaptive bwdif filter, over consecutive pictures of one size and layout."""
+    """FFmpeg's yadif filter, over consecutive pictures of one size and layout.
+
+    It keeps both fields' detail where nothing moves. Unlike bwdif, it also clears a lone picture.
+    """
 
     def __init__(self, first: av.VideoFrame, period_s: float, fields: bool) -> None:
         self._form = _form(first)
@@ -145,7 +148,7 @@ class _InterlacedRun:
         graph.threads = 1
         graph.link_nodes(
             graph.add_buffer(None, first.width, first.height, first.format, time_base=Fraction(1)),
-            graph.add("bwdif", mode="send_field" if fields else "send_frame", deint="interlaced"),
+            graph.add("yadif", mode="send_field" if fields else "send_frame", deint="interlaced"),
             graph.add("buffersink"),
         ).configure()
 

@@ -109,7 +109,7 @@ class FrameFolder:
             )
         self.fps = fps
         self._places = _places(self.files)
-        self._codecs: dict[str, str] = {}
+        self._codecs: dict[bytes, str] = {}
         first = next(filter(None, map(self._read, self.files)), None)
         if first is None:
             raise MienError(f"{folder} holds no picture that can be decoded.")
@@ -150,13 +150,15 @@ class FrameFolder:
         with suppress(av.FFmpegError, OSError, IndexError):
             data = file.read_bytes()
             # Opening a file decodes it, so files of one kind share the answer.
-            kind = data[:2].hex()
+            kind = data[:2]
             if kind not in self._codecs:
                 only_pictures = {"format_whitelist": _PICTURE_FORMATS, **DECODER_OPTIONS}
                 with av.open(BytesIO(data), "r", options=only_pictures) as container:
                     self._codecs[kind] = container.streams.video[0].codec_context.name
             codec = av.VideoCodecContext.create(self._codecs[kind], "r")
-            codec.options, codec.thread_count = {"err_detect": "explode", **DECODER_OPTIONS}, 1
+            codec.options, codec.thread_count = dict(DECODER_OPTIONS), 1
+            if codec.name == "mjpeg":  # which would otherwise pad a cut-off picture in silence
+                codec.options["err_detect"] = "explode"
             return (codec.decode(av.Packet(data)) or codec.decode(None))[0]
         return None
 

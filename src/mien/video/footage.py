@@ -34,7 +34,7 @@ class VideoFile:
         with FilePackets(self._path, period_s) as source:
             codec = source.stream.codec_context
             codec.thread_type, codec.thread_count = "AUTO", self._threads
-            decoder = Decoder(source.stream, self._header.origin, period_s)
+            decoder = Decoder(source, self._header.origin)
             self.lost = decoder.lost
             packets, skipped, from_s = self._skip(source, start_s)
             pictures = deinterlaced(
@@ -45,7 +45,6 @@ class VideoFile:
                     return
                 if time_s >= start_s:
                     yield self.display.frame(picture, index, time_s)
-            decoder.finish(cut_off=source.stops_early())
 
     def glimpses(self, count: int, start_s: float, end_s: float) -> Iterator[Frame]:
         for glimpse in Glimpser(self._path, self._header).pictures(count, start_s, end_s):

@@ -18,6 +18,7 @@ _SEEK_BEYOND_S = 5.0  # glimpses further apart than this are sought; nearer ones
 _WIDEST_GAP = 1 / 8  # of the span: the longest stretch that may go unseen, whatever it costs
 _CHEAP_REACH = 0.1  # of the way from a key frame to the next: always worth decoding
 _ALIKE_S = 0.5  # glimpses nearer than this show much the same
+_ROUNDING_S = 1e-6
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +39,7 @@ class Glimpser:
         """Up to `count` sound pictures from `start_s` up to `end_s`, in order."""
         latest_s = -math.inf
         for time_s, picture in self._candidates(count, start_s, end_s):
-            if max(start_s, latest_s + 1e-6) <= time_s < end_s:
+            if max(start_s, latest_s + _ROUNDING_S) <= time_s < end_s:
                 latest_s = time_s
                 yield time_s, picture
 
@@ -68,13 +69,13 @@ class Glimpser:
     def _seconds(self, source: FilePackets, stamp: int | None) -> float:
         if stamp is None or source.stream.time_base is None:
             return math.nan
-        return float((stamp - (self._header.origin or 0)) * source.stream.time_base)
+        return float((stamp - self._header.packet_origin) * source.stream.time_base)
 
     def _seek_keys(self, source: FilePackets, times_s: Iterable[float]) -> list[av.Packet]:
         keys = {}
         for time_s in times_s:
             with suppress(av.FFmpegError, StopIteration):
-                stamp = (self._header.origin or 0) + round(time_s / source.tick_s)
+                stamp = self._header.packet_origin + round(time_s / source.tick_s)
                 source.container.seek(stamp, stream=source.stream)
                 key = next(packet for packet in source if packet.is_keyframe)
                 keys[stamp_of(key)] = key
@@ -86,7 +87,7 @@ class Glimpser:
             if self._seconds(source, packet.dts) >= end_s:
                 break
             times_s.append(self._seconds(source, stamp_of(packet)))
-            if packet.is_keyframe and number:
+            if packet.is_keyframe and number and stamp_of(packet) is not None:
                 keys.append(number)
         return _runs(np.array(times_s), keys, count, start_s, end_s)
 
@@ -137,10 +138,11 @@ def _runs(
         share = int(np.searchsorted(ideal_s, until_s))
         ideal_s = ideal_s[share:]
         if share:
-            length_s = own_s.max() - from_s
+            length_s = max(0.0, min(until_s, end_s) - from_s)
             reach_s = max(_CHEAP_REACH * length_s, length_s - _WIDEST_GAP * span_s)
-            step_s = max(reach_s / max(1, share - 1), min(_ALIKE_S, span_s / count), 1e-3)
-            wanted_s = [from_s + n * step_s for n in range(share) if n * step_s <= reach_s + 1e-6]
-            reached = times_s[first:following] >= wanted_s[-1] - 1e-6
-            runs.append(_Run(first, first + int(reached.argmax()), [t - 1e-6 for t in wanted_s]))
+            reach_s = min(reach_s, own_s.max() - from_s)
+            distinct = 1 + round(reach_s / max(min(_ALIKE_S, span_s / count), _ROUNDING_S))
+            wanted_s = from_s + np.linspace(0, reach_s, min(share, distinct)) - _ROUNDING_S
+            reached = times_s[first:following] >= wanted_s[-1]
+            runs.append(_Run(first, first + int(reached.argmax()), wanted_s.tolist()))
     return runs

@@ -1,9 +1,8 @@
 """What the start of a video file says about the whole."""
 
 import statistics
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import av
@@ -18,6 +17,7 @@ DEFAULT_FPS = 25.0
 _RATE_PACKETS = 60
 _RATE_PICTURES = 6
 _RATE_TOLERANCE = 0.05
+_SETUP_BYTES = 100  # some phones store the codec's parameters as a first packet, with no picture
 _BROWSER_CODECS = {"mov": {"h264", "vp9", "av1"}, "matroska": {"vp8", "vp9", "av1"}}
 
 
@@ -28,6 +28,7 @@ class Header:
     duration_s: float | None
     duration_is_stated: bool  # and not FFmpeg's guess
     origin: int | None  # the timestamp of time 0
+    packet_origin: int  # the same by `stamp_of`, which runs early where packets have no `pts`
     is_interlaced: bool
     counts_by_packet: bool  # frames can be numbered without decoding them
     browser_offset_s: float | None
@@ -40,9 +41,14 @@ def read_header(path: Path, bare_fps: float | None) -> Header:
         packets = iter(source)
         opening = list(islice(packets, _RATE_PACKETS))
         pictures: list[av.VideoFrame] = []
-        for packet in (each for part in (opening, packets, [None]) for each in part):
-            with suppress(av.FFmpegError):
+        stream.codec_context.thread_count = 1
+        for packet in chain(opening, packets, [None]):
+            try:
                 pictures += stream.codec_context.decode(packet)
+            except av.FFmpegError:
+                # Only a broadcast may start anywhere. In other files this was a key frame.
+                if packet in opening[:1] and not source.may_restart:
+                    opening[0].is_keyframe = opening[0].size > _SETUP_BYTES
             if pictures and (not pictures[0].interlaced_frame or len(pictures) >= _RATE_PICTURES):
                 break
         if not pictures:
@@ -66,6 +72,7 @@ def read_header(path: Path, bare_fps: float | None) -> Header:
             duration_s=_duration_s(source, origin),
             duration_is_stated=source.kind in ("mov", "matroska"),
             origin=origin,
+            packet_origin=(opening[0].dts if opening[0].pts is None else origin) or 0,
             is_interlaced=first.interlaced_frame,
             counts_by_packet=(
                 stream.codec_context.codec.canonical_name in PICTURE_PER_PACKET

@@ -1,0 +1,117 @@
+"""A damaged file gives its sound frames at their true times, and names the rest."""
+
+import av
+import numpy as np
+import pytest
+from clips import numbered, write_video
+
+from mien.errors import MienError
+from mien.video import LostSpan, Video
+
+COUNT = 100
+X264 = {"bf": "3", "g": "20", "crf": "20", "preset": "veryfast", "sc_threshold": "0"}
+FORMS = {
+    "a.mp4": {"options": X264, "container_options": {"movflags": "faststart"}},
+    "fragments.mp4": {"options": X264, "container_options": {"movflags": "frag_keyframe"}},
+    "a.mkv": {"options": X264},
+    "a.ts": {"options": X264},
+    "a.flv": {"options": X264},
+    "a.avi": {"codec": "mpeg4", "options": {"g": "20", "b": "1M"}},
+}
+
+
+def grainy(number):
+    """Grain gives every frame some hundreds of bytes to lose."""
+    grain = np.random.default_rng(number).integers(0, 24, (96, 192, 1), np.uint8)
+    return numbered(number) + grain
+
+
+@pytest.fixture(scope="module", params=FORMS)
+def intact(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("intact") / request.param
+    write_video(path, map(grainy, range(COUNT)), **FORMS[request.param])
+    return path, [frame.y for frame in Video(path).frames()]
+
+
+def packet_at(path, number):
+    with av.open(path) as container:
+        return next(each for n, each in enumerate(container.demux(video=0)) if n == number)
+
+
+def spoil(path, folder, number, *, cut=False):
+    """A copy that is cut, or overwritten with zeros, from the middle of one packet."""
+    packet, data = packet_at(path, number), path.read_bytes()
+    at = packet.pos + packet.size // 2
+    copy = folder / path.name
+    copy.write_bytes(data[:at] if cut else data[:at] + bytes(6000) + data[at + 6000 :])
+    return copy
+
+
+def assert_sound_or_lost(video, truth):
+    frames = list(video.frames())
+    kept = [round(frame.time_s * 25) for frame in frames]
+    assert all(np.array_equal(f.y, truth[n]) for f, n in zip(frames, kept, strict=True))
+    assert [frame.index for frame in frames] == list(range(len(frames)))
+    lost = [
+        number
+        for span in video.lost
+        for number in range(round(span.start_s * 25), round((span.end_s or COUNT / 25) * 25))
+    ]
+    assert sorted(kept + lost) == list(range(COUNT))
+    assert not video.plays_in_browsers
+    assert len(list(video.glimpses(10))) > 1
+    return kept
+
+
+@pytest.mark.parametrize("number", [30, 57, 99])
+def test_a_cut_off_file_is_read_up_to_the_cut(intact, tmp_path, number):
+    video = Video(spoil(intact[0], tmp_path, number, cut=True))
+    assert len(assert_sound_or_lost(video, intact[1])) >= number - 5
+    assert (video.lost[-1].end_s, video.lost[-1].reason) == (None, "the file is cut off")
+
+
+@pytest.mark.parametrize("number", [25, 40, 67])
+def test_damage_loses_frames_up_to_the_next_key_frame(intact, tmp_path, number):
+    video = Video(spoil(intact[0], tmp_path, number))
+    kept = assert_sound_or_lost(video, intact[1])
+    assert len(video.lost) == 1
+    assert len(kept) >= COUNT - 25
+    assert kept[-1] == COUNT - 1
+
+
+def test_damage_at_the_start_does_not_shift_the_times(tmp_path):
+    path = write_video(tmp_path / "a.mp4", map(grainy, range(COUNT)), options=X264)
+    truth, packet = [frame.y for frame in Video(path).frames()], packet_at(path, 0)
+    with path.open("r+b") as file:
+        file.seek(packet.pos)
+        file.write(bytes(packet.size))
+    video = Video(path)
+    assert_sound_or_lost(video, truth)
+    assert video.lost == [LostSpan(0, 0.8, "the video is damaged")]
+
+
+@pytest.mark.parametrize("part", [{"end_s": 1.2}, {"start_s": 2.4}])
+def test_damage_outside_the_part_asked_for_is_no_loss(intact, tmp_path, part):
+    video = Video(spoil(intact[0], tmp_path, 45), **part)
+    assert len(list(video.frames())) == (30 if "end_s" in part else 40)
+    assert video.lost == []
+
+
+def test_a_part_that_is_all_lost_says_why(intact, tmp_path):
+    with pytest.raises(MienError, match=r"cut off|lasts"):
+        list(Video(spoil(intact[0], tmp_path, 30, cut=True), start_s=3).frames())
+
+
+def test_an_mp4_cut_before_its_index_says_so(tmp_path):
+    path = write_video(tmp_path / "a.mp4", map(grainy, range(20)))
+    path.write_bytes(path.read_bytes()[:9000])
+    with pytest.raises(MienError, match="no readable index"):
+        Video(path)
+
+
+def test_a_broadcast_joined_between_key_frames_is_intact(tmp_path):
+    path = write_video(tmp_path / "a.ts", map(grainy, range(COUNT)), options=X264)
+    path.write_bytes(path.read_bytes()[packet_at(path, 9).pos :])
+    video = Video(path)
+    assert [frame.time_s for frame in video.frames()] == pytest.approx(np.arange(80) / 25)
+    assert video.lost == []
