@@ -56,11 +56,18 @@ class Packets:
 
     def __init__(self, container: InputContainer, name: str, period_s: float = 0.04) -> None:
         self.container = container
-        self.stream = footage_stream(container, name)
+        try:
+            self.stream = footage_stream(container, name)
+        except MienError:
+            container.close()
+            raise
+        rates = self.stream.guessed_rate, self.stream.average_rate
+        self.stated_rates = [float(rate) for rate in rates if rate]
         self.kind = container.format.name.split(",")[0]  # MP4 is "mov", and WebM "matroska"
         self.tick_s = float(self.stream.time_base or 0)
-        self.is_bare = bool(container.format.flags & Flags.no_timestamps.value)
-        self.may_restart = bool(container.format.flags & Flags.ts_discont.value)
+        flags = Flags(container.format.flags & (Flags.no_timestamps | Flags.ts_discont).value)
+        self.is_bare = Flags.no_timestamps in flags
+        self.may_restart = Flags.ts_discont in flags
         self.period_s = period_s
         self.error: av.FFmpegError | None = None
         self.has_part_packet = False
@@ -150,12 +157,7 @@ class FilePackets(Packets):
 
     def __init__(self, path: Path, period_s: float = 0.04) -> None:
         self.path = path
-        container = _open(path)
-        try:
-            super().__init__(container, str(path), period_s)
-        except MienError:
-            container.close()
-            raise
+        super().__init__(_open(path), str(path), period_s)
 
     def stops_early(self) -> bool:
         if super().stops_early():

@@ -53,13 +53,17 @@ class Decoder:
         self._codec = source.stream.codec_context
         self._time_base = source.stream.time_base or Fraction(1)
         self._origin = origin
-        self._period_s = source.period_s
         self._sent: deque[int] = deque(maxlen=_IN_FLIGHT)
         self._doubts: deque[int] = deque(maxlen=_IN_FLIGHT)
         self._since_error = _IN_FLIGHT
         self._is_cut_off = False
+        self._step_s = 0.0  # between the last two pictures: in poor light, phones slow down
         self._due_s = 0.0  # when the picture after the last good one should come
         self._lost_from_s: float | None = None
+
+    @property
+    def _period_s(self) -> float:
+        return self._source.period_s
 
     def pictures(self, packets: Iterable[av.Packet], from_s: float = 0.0) -> Iterator[Timed]:
         """The pictures in order, with rising times. `from_s` is the time of the first one due."""
@@ -73,7 +77,7 @@ class Decoder:
             if self._lost_from_s is None and (spoilt or self._is_missing(latest_s, time_s)):
                 self._lost_from_s = self._due_s
                 waiting.clear()
-            latest_s = time_s
+            self._step_s, latest_s = time_s - latest_s, time_s
             if self._lost_from_s is not None:
                 if spoilt or not picture.key_frame:
                     continue
@@ -98,10 +102,11 @@ class Decoder:
         latest_s = None
         for picture in self._decoded(packets):
             stamp = picture.best_effort_timestamp
+            time_s = from_s if latest_s is None else latest_s + self._period_s
             if stamp is not None:
+                if self._origin is None:  # RTSP gives its first picture no timestamp
+                    self._origin = stamp - round(time_s / self._time_base)
                 time_s = self._seconds(stamp)
-            else:
-                time_s = from_s if latest_s is None else latest_s + self._period_s
             if latest_s is None and time_s < from_s:
                 continue  # it leans on pictures from before the start
             if latest_s is not None and time_s <= latest_s:
@@ -136,7 +141,7 @@ class Decoder:
 
     def _seconds(self, stamp: int) -> float:
         if self._origin is None:
-            self._origin = stamp
+            return 0.0
         return (stamp - self._origin) * self._time_base.numerator / self._time_base.denominator
 
     def _is_in_doubt(self, time_s: float) -> bool:
@@ -147,7 +152,7 @@ class Decoder:
 
     def _is_missing(self, after_s: float, before_s: float) -> bool:
         """Whether a picture should have come between these two."""
-        if before_s - after_s < _HOLE_PERIODS * self._period_s:
+        if before_s - after_s < _HOLE_PERIODS * max(self._period_s, self._step_s):
             return False
         # The margin passes over a second field, which has a packet of its own.
         margin_s = 0.75 * self._period_s

@@ -93,7 +93,7 @@ class Display:
 
 def plane_array(plane: VideoPlane) -> np.ndarray:
     stride = plane.line_size
-    rows = np.ndarray((plane.height, plane.width), np.uint8, plane, 0, (abs(stride), 1))
+    rows = np.asarray(memoryview(plane)).reshape(-1, abs(stride))[:, : plane.width]
     return rows if stride > 0 else rows[::-1]
 
 

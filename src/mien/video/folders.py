@@ -7,6 +7,7 @@ from contextlib import suppress
 from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
@@ -155,7 +156,7 @@ class FrameFolder:
                 only_pictures = {"format_whitelist": _PICTURE_FORMATS, **DECODER_OPTIONS}
                 with av.open(BytesIO(data), "r", options=only_pictures) as container:
                     self._codecs[kind] = container.streams.video[0].codec_context.name
-            codec = av.VideoCodecContext.create(self._codecs[kind], "r")
+            codec = cast(av.VideoCodecContext, av.CodecContext.create(self._codecs[kind], "r"))
             codec.options, codec.thread_count = dict(DECODER_OPTIONS), 1
             if codec.name == "mjpeg":  # which would otherwise pad a cut-off picture in silence
                 codec.options["err_detect"] = "explode"

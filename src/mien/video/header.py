@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 
 from mien.errors import MienError
-from mien.video.container import FilePackets, Packets, stamp_of
+from mien.video.container import FilePackets, stamp_of
 from mien.video.decoding import PICTURE_PER_PACKET
 from mien.video.display import Display
 
@@ -63,7 +63,8 @@ def read_header(path: Path, bare_fps: float | None) -> Header:
         if source.is_bare:
             fps = bare_fps or float(stream.codec_context.framerate or DEFAULT_FPS)
         else:
-            fps = usual_rate(source, [stamp for stamp in stamps if stamp is not None])
+            times_s = [stamp * source.tick_s for stamp in stamps if stamp is not None]
+            fps = usual_rate(source.stated_rates, times_s)
         origin = None if source.is_bare else _origin(opening, first)
         display = Display(first, stream.sample_aspect_ratio, str(path))
         return Header(
@@ -83,14 +84,12 @@ def read_header(path: Path, bare_fps: float | None) -> Header:
         )
 
 
-def usual_rate(source: Packets, stamps: list[int]) -> float:
-    """The rate that the stream states if `stamps` bear it out, and otherwise theirs."""
-    stream = source.stream
-    stated = [float(rate) for rate in (stream.guessed_rate, stream.average_rate) if rate]
-    steps = [later - earlier for earlier, later in pairwise(sorted(set(stamps)))]
-    if not steps:
+def usual_rate(stated: list[float], times_s: list[float]) -> float:
+    """The first of the rates stated that `times_s` bear out, and otherwise theirs."""
+    steps_s = [later - earlier for earlier, later in pairwise(sorted(set(times_s)))]
+    if not steps_s:
         return stated[0] if stated else DEFAULT_FPS
-    seen = 1 / (statistics.median(steps) * source.tick_s)
+    seen = 1 / statistics.median(steps_s)
     return next((rate for rate in stated if abs(rate / seen - 1) < _RATE_TOLERANCE), seen)
 
 
