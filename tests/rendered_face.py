@@ -25,6 +25,15 @@ def head_rotation(yaw_deg=0.0, pitch_deg=0.0, roll_deg=0.0):
     return Rotation.from_euler("XYZ", [-pitch_deg, yaw_deg, roll_deg], degrees=True).as_matrix()
 
 
+def expression(*, brows_mm=0.0, jaw_mm=0.0, smile_mm=0.0):
+    """`moved_mm` for raised brows, a dropped jaw, and mouth corners pulled up and out."""
+    x, y, _ = canonical.canonical_face().points_mm.T
+    corners = smile_mm * np.exp(-((abs(x) - 26) ** 2 + (y - 64) ** 2) / 400)
+    brows = brows_mm * np.exp(-(((y + 24) / 14) ** 2)) * (y < -7) * (abs(x) < 58)
+    jaw = jaw_mm * np.clip(y - 65.6, 0, 1) * np.exp(-((x / 45) ** 2))
+    return np.column_stack([np.sign(x) * corners, jaw - brows - corners, 0 * x])
+
+
 class RenderedFace:
     """`points_mm` is the true shape: the photograph's own mesh, turned to the front."""
 
@@ -57,22 +66,39 @@ class RenderedFace:
         `moved_mm` (478, 3) displaces landmarks in the head's frame, to make an expression.
         `background` is a colour or a picture. The focal length is Mien's default unless given.
         """
-        focal = focal_length_px or max(size)
-        centre = (np.array(size) - 1) / 2
-        at = centre - (0, 0.25 * outer_eye_px) if at_px is None else np.array(at_px)
-        depth = focal * np.ptp(self.points_mm[list(landmarks.OUTER_EYE_CORNERS), 0]) / outer_eye_px
-        points = _with_rings(self.points_mm + moved_mm)
-        points = points @ head_rotation(yaw_deg, pitch_deg, roll_deg).T
-        points += np.append((at - centre) / focal, 1) * depth
-        pixels = points[:, :2] / points[:, 2:] * focal + centre
-
+        view = yaw_deg, pitch_deg, roll_deg, size, at_px, outer_eye_px, focal_length_px
+        pixels, depths = self._project(_with_rings(self.points_mm + moved_mm), *view)
         picture = np.empty((size[1], size[0], 3), np.uint8)
         picture[:] = background
         left, top = np.clip(pixels.min(axis=0), 0, size).astype(int)
         right, bottom = np.clip(pixels.max(axis=0) + 2, 0, size).astype(int)
         if right > left and bottom > top:
-            self._paint(picture[top:bottom, left:right], pixels - (left, top), points[:, 2].copy())
+            self._paint(picture[top:bottom, left:right], pixels - (left, top), depths)
         return picture
+
+    def true_pixels(
+        self,
+        yaw_deg,
+        pitch_deg,
+        roll_deg,
+        *,
+        size=(640, 360),
+        at_px=None,
+        outer_eye_px=80.0,
+        focal_length_px=None,
+    ):
+        """Where `draw` puts the resting face's (478, 2) landmarks."""
+        view = yaw_deg, pitch_deg, roll_deg, size, at_px, outer_eye_px, focal_length_px
+        return self._project(self.points_mm, *view)[0]
+
+    def _project(self, points_mm, yaw_deg, pitch_deg, roll_deg, size, at_px, outer_eye_px, focal):
+        focal = focal or max(size)
+        centre = (np.array(size) - 1) / 2
+        at = centre - (0, 0.25 * outer_eye_px) if at_px is None else np.array(at_px)
+        depth = focal * np.ptp(self.points_mm[list(landmarks.OUTER_EYE_CORNERS), 0]) / outer_eye_px
+        points = points_mm @ head_rotation(yaw_deg, pitch_deg, roll_deg).T
+        points += np.append((at - centre) / focal, 1) * depth
+        return points[:, :2] / points[:, 2:] * focal + centre, points[:, 2].copy()
 
     def _paint(self, part, pixels, depths):
         fine = cv2.resize(part, None, fx=OVERSAMPLING, fy=OVERSAMPLING)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.face import landmarks, rigid
+from mien.face import landmarks
 from mien.face.crops import Box
-from mien.face.geometry import Geometry, canonical_anchors, deformed_mesh
+from mien.face.geometry import Geometry, deformed_mesh
 from mien.face.pose import Pose
 from mien.face.rigid import Vector
 from mien.kernels import kernel
@@ -78,11 +78,14 @@ class Face:
 
 
 def measure(
-    track: int, points: np.ndarray, geometry: Geometry, pose: Pose, reasons: Reasons
+    track: int,
+    points: np.ndarray,
+    landmarks_mm: np.ndarray,
+    geometry: Geometry,
+    pose: Pose,
+    reasons: Reasons,
 ) -> Face:
     """A `Face` from the mesh's (478, 3) points."""
-    to_head = rigid.similarity(points[landmarks.ANCHORS], canonical_anchors())
-    landmarks_mm = rigid.moved(points, *to_head)
     left, top, right, bottom = _bounds(points)
     seen = reasons.pose is None
     yaw, pitch, roll = pose.angles_deg() if seen else (math.nan,) * 3

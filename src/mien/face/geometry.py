@@ -18,11 +18,11 @@ _VIEW_INTERVAL_S = 0.15
 _LONGEST_REFIT_S = 30.0
 _BLEND_S = 0.5
 
-_ITERATIONS = 4
-_SHAPE_SPREAD_MM = 2.0
+_ITERATIONS, _FOCAL_ITERATIONS = 2, 10
+_SHAPE_SPREAD_MM, _FREE_SHAPE_MM = 2.0, 20.0
 # How far the log of the true focal length may lie from the default's, and how well the views
 # must pin it down before the default is given up.
-_FOCAL_SPREAD, _FOCAL_KNOWN = 0.7, 0.1
+_FOCAL_SPREAD, _FOCAL_KNOWN = 0.7, 0.04
 
 
 class Geometry(NamedTuple):
@@ -83,51 +83,71 @@ def fit_geometry(
     `camera` stays as it is unless the views settle the focal length. `noise_mm` is the error of a
     landmark; it is above the mesh's own, whose errors repeat from one view to the next.
     """
-    anchors, focal_spread = _adjust(views, camera, noise_mm, free_focal=False)[::2]
-    if fit_focal and focal_spread < 2 * _FOCAL_KNOWN:
-        free_anchors, free_camera, focal_spread = _adjust(views, camera, noise_mm, free_focal=True)
-        if focal_spread < _FOCAL_KNOWN:
-            return Geometry(free_anchors, free_camera)
-    return Geometry(anchors, camera)
+    if fit_focal and _focal_spread(views, camera, noise_mm) < _FOCAL_KNOWN:
+        camera = _adjust(views, camera, noise_mm, _FREE_SHAPE_MM, free_focal=True).camera
+    return _adjust(views, camera, noise_mm, _SHAPE_SPREAD_MM, free_focal=False)
+
+
+def _focal_spread(views: np.ndarray, camera: Camera, noise_mm: float) -> float:
+    """The spread of log focal length, were the shape unknown.
+
+    In one view a deeper face and a shorter lens look alike. Only turning tells them apart.
+    """
+    anchors, poses = _first_guess(views, camera)
+    by_shared = _linearise(views, anchors, poses, camera).by_shared / noise_mm
+    normal = by_shared.T @ by_shared + np.diag(_prior(anchors, _FREE_SHAPE_MM))
+    return math.sqrt(np.linalg.inv(normal)[-1, -1])
+
+
+def _first_guess(views: np.ndarray, camera: Camera) -> tuple[np.ndarray, tuple[Pose, ...]]:
+    shapes, poses = zip(*(lifted(view, camera) for view in views), strict=True)
+    return np.mean(shapes, axis=0), poses
+
+
+def _prior(anchors: np.ndarray, spread_mm: float) -> np.ndarray:
+    return np.append(np.full(anchors.size, spread_mm**-2), _FOCAL_SPREAD**-2)
 
 
 def _adjust(
-    views: np.ndarray, default: Camera, noise_mm: float, *, free_focal: bool
-) -> tuple[np.ndarray, Camera, float]:
-    """Gauss-Newton, with the poses eliminated. Also returns the spread of log focal length."""
-    shapes, poses = zip(*(lifted(view, default) for view in views), strict=True)
-    expected = np.mean(shapes, axis=0)
-    anchors, camera, size = expected, default, expected.size
-    prior = np.append(np.full(size, _SHAPE_SPREAD_MM**-2), _FOCAL_SPREAD**-2)
-    for _ in range(_ITERATIONS * (3 if free_focal else 1)):
-        by_pose, by_shared, residuals = _linearise(views, anchors, poses, camera)
-        across = by_pose.transpose(0, 2, 1)
-        to_pose = np.linalg.solve(across @ by_pose, across)
-        reduced = (by_shared - by_pose @ (to_pose @ by_shared)).reshape(-1, size + 1) / noise_mm
-        normal = reduced.T @ reduced + np.diag(prior)
+    views: np.ndarray, default: Camera, noise_mm: float, spread_mm: float, *, free_focal: bool
+) -> Geometry:
+    """Gauss-Newton, with the anchors expected within `spread_mm` of where the mesh puts them."""
+    expected, poses = _first_guess(views, default)
+    anchors, camera, prior = expected, default, _prior(expected, spread_mm) * noise_mm**2
+    free = anchors.size + free_focal
+    for _ in range(_FOCAL_ITERATIONS if free_focal else _ITERATIONS):
+        system = _linearise(views, anchors, poses, camera)
         drift = np.append(anchors - expected, math.log(camera.focal_px / default.focal_px))
-        gradient = reduced.T @ residuals.ravel() / noise_mm - prior * drift
-        free = size + free_focal
-        step = np.zeros(size + 1)
+        normal = system.by_shared.T @ system.by_shared + np.diag(prior)
+        gradient = system.by_shared.T @ system.residuals - prior * drift
+        step = np.zeros(len(prior))
         step[:free] = np.linalg.solve(normal[:free, :free], gradient[:free])
-        pose_steps = (to_pose @ (residuals - by_shared @ step)[:, :, None])[:, :, 0].tolist()
         zoom = math.exp(min(max(step[-1], -0.5), 0.5))
-        anchors = anchors + step[:size].reshape(-1, 3)
+        anchors = anchors + step[:-1].reshape(-1, 3)
         camera = camera._replace(focal_px=camera.focal_px * zoom)
+        pose_steps = (system.pose_steps @ np.append(-step, 1)).tolist()
         poses = tuple(
             Pose(rigid.turned(q, *turn), (x + right, y + down, (z + away) * zoom))
             for (q, (x, y, z)), (*turn, right, down, away) in zip(poses, pose_steps, strict=True)
         )
-    return anchors, camera, math.sqrt(np.linalg.inv(normal)[-1, -1])
+    return Geometry(anchors, camera)
+
+
+class _System(NamedTuple):
+    """Residuals in mm at the head, and their derivatives, with each view's pose eliminated.
+
+    What is shared is the anchors, then a dolly zoom: log focal length, with the head backing off to
+    match. `pose_steps` gives each view's best step for each shared column and for the residuals.
+    """
+
+    residuals: np.ndarray
+    by_shared: np.ndarray
+    pose_steps: np.ndarray
 
 
 def _linearise(
     views: np.ndarray, anchors: np.ndarray, poses: tuple[Pose, ...], camera: Camera
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each view's residuals in mm at the head, and their derivatives by pose and by what is shared.
-
-    The last shared column is a dolly zoom: log focal length, with the head backing off to match.
-    """
+) -> _System:
     count, size = len(views), len(anchors)
     rotations = np.array([rigid.rotation_matrix(pose.quaternion) for pose in poses])
     translations = np.array([pose.translation_mm for pose in poses])[:, None]
@@ -142,13 +162,14 @@ def _linearise(
     by_anchor = np.zeros((count, size, 2, size, 3))
     by_anchor[:, range(size), :, range(size)] = (by_point @ rotations[:, None]).swapaxes(0, 1)
     by_zoom = depths * (rays + by_point[..., 2])
-    by_shared = np.concatenate([by_anchor.reshape(count, size, 2, -1), by_zoom[..., None]], axis=3)
     residuals = (views[..., :2] - camera.project(points)) * depths / camera.focal_px
-    return (
-        by_pose.reshape(count, 2 * size, 6),
-        by_shared.reshape(count, 2 * size, -1),
-        residuals.reshape(count, -1),
-    )
+    columns = by_anchor.reshape(count, size, 2, -1), by_zoom[..., None], residuals[..., None]
+    shared = np.concatenate(columns, axis=3).reshape(count, 2 * size, -1)
+    by_pose = by_pose.reshape(count, 2 * size, 6)
+    across = by_pose.transpose(0, 2, 1)
+    pose_steps = np.linalg.inv(across @ by_pose) @ across @ shared
+    rest = (shared - by_pose @ pose_steps).reshape(count * 2 * size, -1)
+    return _System(rest[:, -1], rest[:, :-1], pose_steps)
 
 
 class GeometryFitter:

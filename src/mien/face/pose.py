@@ -8,6 +8,7 @@ import numpy as np
 from mien.face import rigid
 from mien.face.rigid import Quaternion, Vector
 
+_CROP_CENTRE_MM = 30.0  # below the eyes
 _MOST_ITERATIONS = 200
 _SETTLED = 1e-6
 
@@ -76,11 +77,13 @@ def pose_from_mesh(shape_mm: np.ndarray, points: np.ndarray, camera: Camera) -> 
     The mesh sees only a crop, so its rotation is relative to the ray through that crop.
     """
     scale, q, (x_px, y_px, _) = rigid.similarity(shape_mm, points)
-    x, y = (x_px - camera.x_px) / camera.focal_px, (y_px - camera.y_px) / camera.focal_px
+    focal_px, centre_x, centre_y = camera
+    right, down, _ = rigid.rotated(q, 0.0, scale * _CROP_CENTRE_MM, 0.0)
+    x, y = (x_px + right - centre_x) / focal_px, (y_px + down - centre_y) / focal_px
     off_axis = math.hypot(x, y)
     angle = math.atan(off_axis) / off_axis if off_axis else 0.0
-    depth = camera.focal_px / scale
-    return Pose(rigid.turned(q, -y * angle, x * angle, 0.0), (x * depth, y * depth, depth))
+    translation = (x_px - centre_x) / scale, (y_px - centre_y) / scale, focal_px / scale
+    return Pose(rigid.turned(q, -y * angle, x * angle, 0.0), translation)
 
 
 def orthogonal_iteration(

@@ -2,29 +2,25 @@
 
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from mien.face import bias
 from mien.face.crops import Box, Window
 from mien.face.face import Face, Reasons, measure
-from mien.face.geometry import Geometry, GeometryFitter, lifted
-from mien.face.landmarks import ANCHORS
+from mien.face.geometry import Geometry, lifted
+from mien.face.head import FaceSettings, Head
 from mien.face.mesh import Mesh
-from mien.face.pose import Camera, orthogonal_iteration, pose_from_mesh
+from mien.face.patch import Patch
+from mien.face.pose import Camera
 from mien.face.search import Search, covers
 from mien.video import Frame
-
-
-@dataclass(frozen=True)
-class FaceSettings:
-    focal_length_px: float | None = None
 
 
 class FaceTracker:
     def __init__(self, settings: FaceSettings | None = None) -> None:
         self.settings = settings or FaceSettings()
         self._mesh, self._search = Mesh(), Search()
-        self._tracks: dict[int, tuple[Window, GeometryFitter | None]] = {}
-        self._lost: dict[int, tuple[Window, GeometryFitter | None]] = {}
+        self._tracks: dict[int, tuple[Window, Head | None]] = {}
+        self._lost: dict[int, tuple[Window, Head | None]] = {}
         self._count = 0
 
     def people(self) -> dict[int, int]:
@@ -49,14 +45,22 @@ class FaceTracker:
                 self._lost[number] = self._tracks.pop(number)
                 self._search.forget()
                 continue
-            view = seen.points[ANCHORS]
-            fitter = fitter or GeometryFitter(view, camera, frame.time_s, fit_focal=False)
-            self._tracks[number] = seen.next_window, fitter
-            geometry = fitter.advance(frame.time_s)
-            start = pose_from_mesh(geometry.anchors_mm, view, camera)
-            pose = orthogonal_iteration(geometry.anchors_mm, view, camera, start)
-            fitter.offer(view, pose.view_deg(), frame.time_s)
-            faces.append(measure(number, seen.points, geometry, pose, Reasons()))
+            reading = bias.read(seen.points)
+            view = bias.corrected_anchors(seen.points, reading)
+            head = fitter or Head(view, camera, frame.time_s, self.settings)
+            self._tracks[number] = seen.next_window, head
+            head.update(view, Patch.from_crop(self._mesh.crop, window), frame.time_s)
+            head.fitter.offer(view, head.pose.view_deg(), frame.time_s)
+            faces.append(
+                measure(
+                    number,
+                    seen.points,
+                    reading.landmarks_mm,
+                    head.fitter.geometry,
+                    head.pose,
+                    Reasons(),
+                )
+            )
         return faces
 
 
@@ -74,8 +78,16 @@ def find_faces(frame: Frame, settings: FaceSettings | None = None) -> list[Face]
             seen = _networks.mesh(frame, _networks.mesh(frame, hit.window).next_window)
             if seen.logit > 0 and not any(covers(seen.next_window, window) for window in taken):
                 taken.append(seen.next_window)
-                anchors, pose = lifted(seen.points[ANCHORS], camera)
+                reading = bias.read(seen.points)
+                anchors, pose = lifted(bias.corrected_anchors(seen.points, reading), camera)
                 faces.append(
-                    measure(len(faces), seen.points, Geometry(anchors, camera), pose, Reasons())
+                    measure(
+                        len(faces),
+                        seen.points,
+                        reading.landmarks_mm,
+                        Geometry(anchors, camera),
+                        pose,
+                        Reasons(),
+                    )
                 )
     return faces

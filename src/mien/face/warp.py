@@ -5,47 +5,24 @@ import math
 import cv2
 import numpy as np
 
-from mien.face import geometry, rigid
-from mien.face.canonical import canonical_face
+from mien.face import rigid
 from mien.face.crops import shrunk
 from mien.face.face import Face
-from mien.face.landmarks import RIGHT_IRIS
+from mien.face.surface import Surface
 from mien.video import Frame
 
 # The surface is smooth, so it is projected at one pixel in this many and interpolated between.
 _NODE_STEP = 4
-_SURFACE_BLUR_MM = 5.0
 # As the head turns, the far side goes out of sight from its edge inward, and the near side's mirror
 # image takes over. The midline is never mirrored: a doubled crease there would look like a frown.
 _HIDDEN_AT_MIDLINE_DEG, _HIDDEN_DEG_PER_MM, _FADE_DEG = 52.0, 0.65, 12.0
 _MIDLINE_MM = 14.0
 
 
-class Surface:
-    """The canonical face at a grid of (rows, columns) places in the frontal view.
-
-    Past the mesh's outline the surface goes on at the outline's depth.
-    """
-
-    def __init__(self, xs_mm: np.ndarray, ys_mm: np.ndarray) -> None:
-        skin = canonical_face().points_mm[:RIGHT_IRIS]
-        x, y = (axis.reshape(-1, 1) for axis in np.meshgrid(xs_mm, ys_mm))
-        closeness = -((x - skin[:, 0]) ** 2 + (y - skin[:, 1]) ** 2) / (2 * _SURFACE_BLUR_MM**2)
-        weights = np.exp(np.maximum(closeness - closeness.max(axis=1, keepdims=True), -30))
-        self._points_mm = np.column_stack([x, y, weights @ skin[:, 2] / weights.sum(axis=1)])
-        self._weights = geometry.interpolation_weights(self._points_mm)
-        self._points_mm -= self._weights @ geometry.canonical_anchors()
-        self._shape = (len(ys_mm), len(xs_mm), 3)
-
-    def on(self, anchors_mm: np.ndarray) -> np.ndarray:
-        """The same places on the person who has these anchors, as (rows × columns, 3)."""
-        return self._points_mm + self._weights @ anchors_mm
-
-
 class FrontalWarp:
     """Makes (height, width) uint8 pictures of the whole face, seen from the front.
 
-    The view is orthographic and symmetric about its middle, with the outer eye corners on `eye_row`.
+    The view is orthographic and centred, with the outer eye corners on `eye_row`.
     It holds no state, so threads may share one.
     """
 
@@ -60,7 +37,7 @@ class FrontalWarp:
         )
         self._nodes = (len(rows), len(columns), 2)
         self._surface = Surface(
-            (columns - (width - 1) / 2) * mm_per_px, (rows - eye_row) * mm_per_px
+            *np.meshgrid((columns - (width - 1) / 2) * mm_per_px, (rows - eye_row) * mm_per_px)
         )
         self._across_mm = ((np.arange(width) - (width - 1) / 2) * mm_per_px).astype(np.float32)
         self._hidden_deg = _HIDDEN_AT_MIDLINE_DEG - _HIDDEN_DEG_PER_MM * np.abs(self._across_mm)

@@ -1,0 +1,59 @@
+"""Take the mesh's own bias out of the anchors.
+
+The mesh leans toward a frontal face: it reads about 85% of a turn and 65% of a nod, and it tips the
+head when the brows move. `training/mesh_bias.py` measures this as each anchor's displacement, linear
+in a few terms of the view. Pose and shape are fitted to the corrected anchors.
+"""
+
+import functools
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.face import landmarks, rigid
+from mien.face.canonical import canonical_face
+from mien.face.geometry import canonical_anchors
+from mien.face.rigid import Quaternion
+
+PATH = Path(__file__).with_name("mesh_bias.npz")
+
+_BROWS = np.array(landmarks.RIGHT_BROW + landmarks.LEFT_BROW)
+
+
+class Reading(NamedTuple):
+    """The mesh's points in the head's frame, and the turn and scale that took them there."""
+
+    landmarks_mm: np.ndarray
+    to_head: Quaternion
+    mm_per_px: float
+
+
+def read(points: np.ndarray) -> Reading:
+    scale, q, shift = rigid.similarity(points[landmarks.ANCHORS], canonical_anchors())
+    return Reading(rigid.moved(points, scale, q, shift), q, scale)
+
+
+def terms(reading: Reading) -> np.ndarray:
+    """What the bias depends on: the line of sight in the head's frame, and the brows' height."""
+    x, y, _ = rigid.rotated(reading.to_head, 0.0, 0.0, 1.0)
+    brows = (reading.landmarks_mm[_BROWS, 1].sum() - _resting_brows()) / (10 * len(_BROWS))
+    return np.array([1.0, x, y, x * x, x * y, x * x * x, x * x * y, brows])
+
+
+def corrected_anchors(points: np.ndarray, reading: Reading) -> np.ndarray:
+    """(anchors, 3), in pixels like `points`."""
+    bias_mm = (terms(reading) @ _coefficients()).reshape(-1, 3)
+    to_picture = 1 / reading.mm_per_px, rigid.inverse(reading.to_head), (0.0, 0.0, 0.0)
+    return points[landmarks.ANCHORS] - rigid.moved(bias_mm, *to_picture)
+
+
+@functools.cache
+def _resting_brows() -> float:
+    return float(canonical_face().points_mm[_BROWS, 1].sum())
+
+
+@functools.cache
+def _coefficients() -> np.ndarray:
+    with np.load(PATH) as stored:
+        return stored["bias_mm"].astype(float)

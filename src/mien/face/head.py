@@ -1,0 +1,81 @@
+"""One head from frame to frame: its geometry, fitted as it goes, and its pose."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from mien.errors import MienError
+from mien.face import motion, rigid
+from mien.face.flow import head_flow
+from mien.face.geometry import GeometryFitter
+from mien.face.particles import ParticleFilter, learned_dynamics
+from mien.face.patch import Patch
+from mien.face.pose import Camera, Pose, orthogonal_iteration, pose_from_mesh
+
+PoseMethod = Literal["particles", "orthogonal_iteration"]
+
+# Well above the mesh's jitter, because neighbouring landmarks and frames err alike.
+_LANDMARK_ERROR_MM = 2.5
+_SHORTEST_STEP_S, _LONGEST_STEP_S = 1e-3, 0.25
+_ASTRAY_DEG, _ASTRAY_MM = 12.0, 12.0
+
+
+@dataclass(frozen=True)
+class FaceSettings:
+    focal_length_px: float | None = None
+    """If known. It decides how much of an off-centre face's angle is put down to its place."""
+    pose_method: PoseMethod = "particles"
+
+    def __post_init__(self) -> None:
+        if self.focal_length_px is not None and not 0 < self.focal_length_px < math.inf:
+            raise MienError(f"The focal length must be above 0 px, not {self.focal_length_px}.")
+        if self.pose_method not in get_args(PoseMethod):
+            raise MienError(f"The pose method must be one of {', '.join(get_args(PoseMethod))}.")
+
+
+class Head:
+    """`fitter.geometry` and `pose` describe the last view. A view is the mesh's corrected anchors."""
+
+    def __init__(
+        self, view: np.ndarray, camera: Camera, time_s: float, settings: FaceSettings
+    ) -> None:
+        self.fitter = GeometryFitter(view, camera, time_s, fit_focal=not settings.focal_length_px)
+        self.pose = pose_from_mesh(self.fitter.geometry.anchors_mm, view, camera)
+        self._method = settings.pose_method
+        self._last: tuple[float, Patch, ParticleFilter] | None = None
+
+    def restart(self) -> None:
+        """The next view doesn't follow on from the last."""
+        self._last = None
+
+    def update(self, view: np.ndarray, patch: Patch, time_s: float) -> None:
+        shape_mm, camera = self.fitter.advance(time_s)
+        rough = pose_from_mesh(shape_mm, view, camera)
+        if self._method == "orthogonal_iteration":
+            self.pose = orthogonal_iteration(shape_mm, view, camera, rough)
+            return
+
+        rays = camera.rays(view)
+        fit = motion.fit_to_rays(rough, shape_mm, rays)
+        if self._last and time_s - self._last[0] <= _LONGEST_STEP_S:
+            last_s, last_patch, particles = self._last
+            flow = head_flow(last_patch, self.pose, patch, fit.pose, shape_mm, camera)
+            noise = _LANDMARK_ERROR_MM / rough.translation_mm[2]
+            elapsed_s = max(time_s - last_s, _SHORTEST_STEP_S)
+            self.pose = particles.update(shape_mm, rays, fit, noise, elapsed_s, flow)
+            if _agree(self.pose, fit.pose):
+                self._last = time_s, patch, particles
+                return
+        self.pose = fit.pose if _agree(fit.pose, rough) else rough
+        self._last = time_s, patch, ParticleFilter(self.pose, learned_dynamics())
+
+
+def _agree(a: Pose, b: Pose) -> bool:
+    """False too for a pose that isn't finite."""
+    turn = math.hypot(*rigid.turn_between(a.quaternion, b.quaternion))
+    (x, y, z), (to_x, to_y, to_z) = a.translation_mm, b.translation_mm
+    if not (math.degrees(turn) < _ASTRAY_DEG and 0.7 * z < to_z < 1.4 * z):
+        return False
+    return math.hypot(x * to_z / z - to_x, y * to_z / z - to_y) < _ASTRAY_MM

@@ -1,0 +1,219 @@
+"""Section 3.1: a particle filter over the head's translation and quaternion.
+
+The paper's particles take random steps with no drift. Here they may also keep their velocity, heed
+the optic flow, and be drawn toward the landmarks, with importance weights that make up for it.
+"""
+
+import functools
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mien.face import motion
+from mien.face.flow import Flow
+from mien.face.motion import AXES, Fit
+from mien.face.pose import Pose
+from mien.face.rigid import Quaternion, Vector
+from mien.kernels import kernel
+
+DYNAMICS_PATH = Path(__file__).with_name("head_dynamics.json")
+
+_NO_FLOW = Flow(np.zeros(AXES), np.zeros((AXES, AXES)))
+# Columns of a particle, and of a mood.
+_QUATERNION, _TRANSLATION, _VELOCITY, _PARTICLE_SIZE = 0, 4, 7, 13
+_SHARE, _SPEED, _FLOW_ERROR = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """How heads move. Tuples of six follow the axes of a step, as in `motion`.
+
+    Velocity has the spread `speeds` (a second) and is forgotten over `memory_s`. At each step the
+    head is in one of `moods`: a share of the time, and factors on its speed and the flow's error.
+    """
+
+    speeds: tuple[float, ...]
+    memory_s: float = 0.0
+    moods: tuple[tuple[float, float, float], ...] = ((1.0, 1.0, 1.0),)
+
+
+@functools.cache
+def learned_dynamics() -> Dynamics:
+    """From real tracks, by `training/head_dynamics.py`."""
+    return Dynamics(**json.loads(DYNAMICS_PATH.read_text(encoding="utf-8")))
+
+
+class ParticleFilter:
+    def __init__(
+        self,
+        start: Pose,
+        dynamics: Dynamics,
+        *,
+        count: int = 100,
+        guided: bool = True,
+        seed: int = 0,
+    ) -> None:
+        self._random = np.random.default_rng(seed)
+        self._guidance = float(guided)
+        self._memory_s = dynamics.memory_s
+        self._speeds = np.array(dynamics.speeds)
+        self._particles = np.tile(np.concatenate([*start, np.zeros(AXES)]), (count, 1))
+
+        # A rare mood gets more particles than its share, each with less weight.
+        self._moods = np.array(dynamics.moods)
+        quotas = np.cumsum(np.sqrt(self._moods[:, _SHARE]))
+        mood_of = np.searchsorted(quotas, (np.arange(count) + 0.5) / count * quotas[-1])
+        self._mood_of = self._random.permutation(mood_of)
+        self._moods[:, _SHARE] /= np.bincount(mood_of, minlength=len(quotas)).clip(1)
+
+    def update(
+        self,
+        shape_mm: np.ndarray,
+        rays: np.ndarray,
+        fit: Fit,
+        noise: float,
+        elapsed_s: float,
+        flow: Flow | None = None,
+    ) -> Pose:
+        """The posterior mean after seeing the (n, 3) `shape_mm` along `rays`.
+
+        `noise` is the rays' error at depth 1. `fit` is the best pose for these rays alone.
+        """
+        kept = math.exp(-elapsed_s / self._memory_s) if self._memory_s else 0.0
+        stiffness = 1 / (self._speeds**2 * (elapsed_s**2 * (1 - kept**2)))
+        flow = flow or _NO_FLOW
+        q, t = fit.pose
+        log_weights = _propose(
+            self._particles,
+            self._random.standard_normal((len(self._particles), AXES)),
+            self._moods,
+            self._mood_of,
+            stiffness,
+            kept,
+            elapsed_s,
+            flow.step,
+            flow.information,
+            q,
+            t,
+            fit.curvature * (self._guidance / noise**2),
+        )
+        weights = _weigh(self._particles, log_weights, shape_mm, rays, noise)
+        estimate = Pose(*_mean(self._particles, weights, q, t))
+        # Systematic resampling: each particle reproduces in proportion to its weight.
+        marks = (np.arange(len(weights)) + self._random.random()) / len(weights)
+        self._particles = self._particles[weights.cumsum()[:-1].searchsorted(marks)]
+        return estimate
+
+
+@kernel
+def _pose_of(particle: np.ndarray) -> tuple[Quaternion, Vector]:
+    q, t = _QUATERNION, _TRANSLATION
+    quaternion = particle[q], particle[q + 1], particle[q + 2], particle[q + 3]
+    return quaternion, (particle[t], particle[t + 1], particle[t + 2])
+
+
+@kernel
+def _propose(
+    particles: np.ndarray,
+    normals: np.ndarray,
+    moods: np.ndarray,
+    mood_of: np.ndarray,
+    stiffness: np.ndarray,
+    kept: float,
+    elapsed_s: float,
+    flow: np.ndarray,
+    flow_information: np.ndarray,
+    fit_q: Quaternion,
+    fit_t: Vector,
+    fit_information: np.ndarray,
+) -> np.ndarray:
+    """Step each particle by a draw from the product of three Gaussians: dynamics, flow and fit.
+
+    Returns the logs of the dynamics' and flow's density over the density that was drawn from.
+    """
+    log_weights, factor = np.zeros(len(particles)), np.zeros((AXES, AXES))
+    step, to_fit = np.zeros(AXES), np.zeros(AXES)
+    for mood in range(len(moods)):
+        stiff, trust = 1 / moods[mood, _SPEED] ** 2, 1 / moods[mood, _FLOW_ERROR] ** 2
+        for i in range(AXES):
+            for j in range(AXES):
+                factor[i, j] = trust * flow_information[i, j] + fit_information[i, j]
+            factor[i, i] += stiff * stiffness[i]
+        motion.factorise(factor)
+        constant = math.log(moods[mood, _SHARE]) + AXES / 2 * math.log(stiff)
+        if flow_information[0, 0] > 0:
+            constant += AXES / 2 * math.log(trust)
+        for i in range(AXES):
+            constant -= math.log(factor[i, i])
+
+        for n in range(len(particles)):
+            if mood_of[n] != mood:
+                continue
+            particle = particles[n]
+            q, t = _pose_of(particle)
+            motion.step_between(q, t, fit_q, fit_t, to_fit)
+            for i in range(AXES):
+                step[i] = stiff * stiffness[i] * kept * elapsed_s * particle[_VELOCITY + i]
+                for j in range(AXES):
+                    step[i] += trust * flow_information[i, j] * flow[j]
+                    step[i] += fit_information[i, j] * to_fit[j]
+            motion.solve(factor, step, normals[n])
+            surprise = 0.0
+            for i in range(AXES):
+                jolt = step[i] - kept * elapsed_s * particle[_VELOCITY + i]
+                surprise += stiff * stiffness[i] * jolt**2 - normals[n, i] ** 2
+                for j in range(AXES):
+                    slip = (step[i] - flow[i]) * (step[j] - flow[j])
+                    surprise += trust * flow_information[i, j] * slip
+                particle[_VELOCITY + i] = step[i] / elapsed_s
+            log_weights[n] = constant - surprise / 2
+            q, t = motion.stepped(q, t, step)
+            for i in range(4):
+                particle[_QUATERNION + i] = q[i]
+            for i in range(3):
+                particle[_TRANSLATION + i] = t[i]
+    return log_weights
+
+
+@kernel
+def _weigh(
+    particles: np.ndarray,
+    log_weights: np.ndarray,
+    shape_mm: np.ndarray,
+    rays: np.ndarray,
+    noise: float,
+) -> np.ndarray:
+    """The paper's likelihood, exponential in the squared distance to the landmarks. Sums to 1."""
+    best, total = -math.inf, 0.0
+    for n in range(len(particles)):
+        q, t = _pose_of(particles[n])
+        error = 0.0
+        for k in range(len(shape_mm)):
+            x, y, _ = motion.seen_at(q, t, shape_mm, k)
+            error += (x - rays[k, 0]) ** 2 + (y - rays[k, 1]) ** 2
+        log_weights[n] -= error / (2 * noise**2)
+        best = max(best, log_weights[n])
+    weights = np.zeros(len(particles))
+    for n in range(len(particles)):
+        weights[n] = math.exp(log_weights[n] - best)
+        total += weights[n]
+    for n in range(len(particles)):
+        weights[n] /= total
+    return weights
+
+
+@kernel
+def _mean(
+    particles: np.ndarray, weights: np.ndarray, q: Quaternion, t: Vector
+) -> tuple[Quaternion, Vector]:
+    """The weighted mean, taken over steps from a nearby pose."""
+    mean, step = np.zeros(AXES), np.zeros(AXES)
+    for n in range(len(particles)):
+        own_q, own_t = _pose_of(particles[n])
+        motion.step_between(q, t, own_q, own_t, step)
+        for i in range(AXES):
+            mean[i] += weights[n] * step[i]
+    return motion.stepped(q, t, mean)
