@@ -9,7 +9,6 @@ from mien.face import Face, FrontalWarp, canonical_face
 from mien.pipeline.measure import Seen
 from mien.report.drawing import GROUND, Pen, bgr, captioned, resized
 from mien.report.overlay import Overlay, Row, box_of
-from mien.scene.assignment import BACK
 from mien.video import Frame
 
 MOST_FACES = 4
@@ -17,8 +16,8 @@ MOST_FACES = 4
 _PANEL_PX = 640
 _FACE_TILES_PX = {1: 360, 2: 240, 3: 200, 4: 180}
 _FACE_MM, _EYE_ROW = 190, 0.36
-# Unlike black or white, it is seldom the colour of clothes.
-_NO_COMPONENT = "#b9c7d6"
+# Where there is no component. Any plain colour could be taken for one.
+_CHEQUER, _CHEQUER_PX = ("#8793a1", "#929eab"), 8
 _WIRE = "#8fe3ff"
 
 
@@ -34,30 +33,31 @@ class SceneFigure:
         scale = _PANEL_PX / max(frame.width, frame.height)
         size = (round(frame.width * scale), round(frame.height * scale))
         colours = _colours(view.components["mean"][:, 2:])
-        foreground = np.where(view.mask > 0, view.support, np.int16(-1))
+        back, fore = (np.where(side, view.support, -1) for side in (view.mask == 0, view.mask > 0))
         mask = cv2.resize(view.mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
         panels = [
             captioned(self._overlay.draw(frame, *size), "picture"),
-            captioned(_painted(view.best[BACK], colours, size), "background components"),
-            captioned(_painted(foreground, colours, size), "foreground components"),
+            captioned(_painted(back, colours, size), "background components"),
+            captioned(_painted(fore, colours, size), "foreground components"),
             captioned(cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR), "mask"),
         ]
         return np.vstack([np.hstack(panels[:2]), np.hstack(panels[2:])])
 
 
 def _colours(means_yuv: np.ndarray) -> np.ndarray:
-    """Each component's mean colour as BGR. The last row, which -1 picks, stands for none."""
+    """Each component's mean colour as BGR."""
     y, u, v = np.clip(means_yuv, 0, 255).astype(np.uint8).T[:, None]
-    picture = Frame(0, 0.0, y.repeat(2, 0).repeat(2, 1), u, v).to_bgr()
-    return np.vstack([picture[0, ::2], np.array(bgr(_NO_COMPONENT), np.uint8)])
+    return Frame(0, 0.0, y.repeat(2, 0).repeat(2, 1), u, v).to_bgr()[0, ::2]
 
 
 def _painted(support: np.ndarray, colours: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Each pixel in its component's mean colour, as in the paper, and darker along borders."""
     rows = cv2.resize(support, size, interpolation=cv2.INTER_NEAREST)
     borders = cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) != 0
-    both = np.vstack([colours, (0.8 * colours).astype(np.uint8)])
-    return both.take(rows % len(colours) + borders * len(colours), axis=0)
+    down, across = (np.arange(side, dtype=np.int16) // _CHEQUER_PX & 1 for side in rows.shape)
+    shades = np.where(rows < 0, down[:, None] ^ across, 2 + rows + borders * len(colours))
+    table = np.vstack([[bgr(colour) for colour in _CHEQUER], colours, 0.85 * colours])
+    return table.astype(np.uint8).take(shades, axis=0)
 
 
 class FaceFigure:

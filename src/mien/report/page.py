@@ -40,9 +40,8 @@ def page_parts(result: Result, *, editable: bool = False) -> Iterator[bytes]:
     before, after = _asset("page.html").replace("/* styles */", styles).split("<!-- data -->")
     yield before.encode()
     yield _data("state", page_state(result) | {"editable": editable})
-    yield _data("frames", series.packed_frames(result))
-    for piece in series.packed_pieces(result):
-        yield _data("piece", piece)
+    yield from (_data("frames", piece) for piece in series.packed_frames(result))
+    yield from (_data("piece", piece) for piece in series.packed_pieces(result))
     yield after.replace("/* scripts */", "".join(_asset(f"{n}.js") for n in _SCRIPTS)).encode()
 
 

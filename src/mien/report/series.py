@@ -9,7 +9,7 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.results import Result
-from mien.results.columns import numpy_columns
+from mien.results.columns import ROWS_IN_PIECE, numpy_columns
 from mien.results.spans import SLIVER_S
 
 Columns = dict[str, np.ndarray]
@@ -48,13 +48,15 @@ def read(result: Result, table: str, start_s: float, end_s: float) -> Columns:
     return {name: np.concatenate([p.pop(name) for p in pieces])[order] for name in list(pieces[0])}
 
 
-def packed_frames(result: Result) -> dict[str, str]:
+def packed_frames(result: Result) -> Iterator[dict[str, str]]:
     timeline = result.timeline
-    return {
-        "numbers": _text(timeline.frames, "<i4"),
-        "times": _text(timeline.times_s, "<f8"),
-        "ends": _text(timeline.ends_s, "<f8"),
-    }
+    for first in range(0, len(timeline.frames), ROWS_IN_PIECE):
+        rows = slice(first, first + ROWS_IN_PIECE)
+        yield {
+            "numbers": _text(timeline.frames[rows], "<i4"),
+            "times": _text(timeline.times_s[rows], "<f8"),
+            "ends": _text(timeline.ends_s[rows], "<f8"),
+        }
 
 
 def packed_pieces(result: Result) -> Iterator[dict[str, Any]]:

@@ -6,7 +6,7 @@ function goToAddressedTime() {
 }
 
 theme.read();
-frames.load(embedded("frames")[0]);
+frames.load(embedded("frames"));
 series.load(embedded("piece"));
 store.load(embedded("state")[0]);
 document.body.classList.toggle("editable", store.editable);

@@ -5,7 +5,7 @@ const NULL_STEP = -32768;
 /** One person's rows of one table, from row `first` until `stop`. What is missing is NaN. */
 class Track {
   constructor(pieces) {
-    this.pieces = pieces.map((piece) => ({ ...piece, rows: unpack(piece.rows, Int32Array) }));
+    this.pieces = pieces.map((piece) => ({ ...piece, rows: unpack(Int32Array, piece.rows) }));
     this.names = pieces[0].columns;
     this.first = Math.min(...this.pieces.map(({ rows }) => rows[0]));
     this.stop = Math.max(...this.pieces.map(({ rows }) => rows.at(-1))) + 1;
@@ -17,7 +17,7 @@ class Track {
       const values = new Float32Array(this.stop - this.first).fill(NaN);
       const index = this.names.indexOf(name);
       for (const { rows, scales, values: packed } of index < 0 ? [] : this.pieces) {
-        const steps = unpack(packed[index], Int16Array);
+        const steps = unpack(Int16Array, packed[index]);
         for (let i = 0; i < rows.length; i++) {
           if (steps[i] !== NULL_STEP) values[rows[i] - this.first] = steps[i] * scales[index];
         }

@@ -8,8 +8,8 @@ const embedded = (kind) =>
     return JSON.parse(script.textContent);
   });
 
-function unpack(text, Type) {
-  const binary = atob(text);
+function unpack(Type, ...texts) {
+  const binary = texts.map(atob).join("");
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
   return new Type(bytes.buffer);
@@ -17,10 +17,10 @@ function unpack(text, Type) {
 
 /** The decoded frames. A `row` is a position in these arrays. */
 const frames = {
-  load(packed) {
-    this.numbers = unpack(packed.numbers, Int32Array);
-    this.times = unpack(packed.times, Float64Array);
-    this.ends = unpack(packed.ends, Float64Array);
+  load(pieces) {
+    this.numbers = unpack(Int32Array, ...pieces.map((piece) => piece.numbers));
+    this.times = unpack(Float64Array, ...pieces.map((piece) => piece.times));
+    this.ends = unpack(Float64Array, ...pieces.map((piece) => piece.ends));
     this.count = this.times.length;
   },
   /** The frame that shows at a time. */

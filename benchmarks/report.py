@@ -1,0 +1,134 @@
+"""How fast the report is written, opens, scrolls and saves: `python -m benchmarks.report`.
+
+The results are synthetic: two people at 30 frames a second, with 5,000 events an hour. Chromium
+draws in software, at 1440×900. Beside the time on the clock stands the CPU time of the thread that
+does the work, which a busy machine changes less.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from mien.report import write_report
+from tests.browsing import chromium, press, serving, settle
+from tests.clips import write_numbered
+from tests.made_results import FACE_ACTIONS, Sitter, blink, make_result
+
+FPS, EVENTS_AN_HOUR, REPEATS, STEPS = 30, 5000, 5, 120
+
+# As at the end of `mien code`: the pipeline is imported, and the result has been read.
+WRITE = """
+import sys, time, mien.pipeline.job
+from mien.results import Result
+result = Result(sys.argv[1])
+result.coding, result.timeline, result.roster
+began = time.perf_counter(), time.thread_time()
+from mien.report import write_report
+write_report(result)
+print(time.perf_counter() - began[0], time.thread_time() - began[1])
+"""
+WHEEL = "$('timeline').dispatchEvent(new WheelEvent('wheel', {%s, cancelable: true}))"
+MOVES = {
+    "pan, half an hour in view": ("view.show(0, 1800)", WHEEL % "deltaX: 5"),
+    "pan, 30 s in view": ("view.show(0, 30)", WHEEL % "deltaX: 20"),
+    "zoom from the hour to 9 s": ("view.showAll()", WHEEL % "deltaY: -4, ctrlKey: true"),
+    "scroll the page": ("view.showAll()", "scrollBy(0, i < 60 ? 10 : -10)"),
+}
+
+
+def made(folder, seconds):
+    count, random = round(EVENTS_AN_HOUR * seconds / 3600), np.random.default_rng(0)
+    onsets_s = np.linspace(0, (seconds - 1) * FPS, count).round() / FPS
+    events = [
+        blink(str(1 + i % 2), onset_s, 0.2, random.uniform(0.5, 1), FACE_ACTIONS[i % 5])
+        for i, onset_s in enumerate(onsets_s)
+    ]
+    video = write_numbered(folder.with_suffix(".mp4"), seconds, size=(192, 108), fps=1)
+    sitters = (Sitter("1", 160, hidden=(60, 70)), Sitter("2", 480))
+    result = make_result(
+        folder, seconds=seconds, fps=FPS, sitters=sitters, events=events, video=video
+    )
+    write_report(result)
+    return result
+
+
+def show(name, pairs_s):
+    wall_s, cpu_s = np.median(pairs_s, axis=0)
+    print(f"| {name} | {1000 * wall_s:.0f} | {1000 * cpu_s:.0f} |", flush=True)
+
+
+def new_page(browser):
+    """A page, and a function that gives the clock and its main thread's CPU time."""
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def clocks():
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        busy_s = next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+        return np.array([time.perf_counter(), busy_s])
+
+    return page, clocks
+
+
+def time_opening(browser, folder):
+    page, clocks = new_page(browser)
+    began = clocks()
+    page.goto((folder / "report.html").as_uri())
+    page.locator("#video").wait_for()
+    settle(page)
+    taken = clocks() - began
+    page.close()
+    return taken
+
+
+def time_moves(browser, folder):
+    page, clocks = new_page(browser)
+    page.goto((folder / "report.html").as_uri())
+    for name, (prepare, move) in MOVES.items():
+        page.evaluate(prepare)
+        settle(page)
+        began = clocks()
+        page.evaluate(
+            f"async () => {{ for (let i = 0; i < {STEPS}; i++) "
+            f"{{ {move}; await new Promise(requestAnimationFrame); }} }}"
+        )
+        show(f"{name}: one frame", [(clocks() - began) / STEPS])
+    page.close()
+
+
+def time_edits(browser, folder):
+    with serving(folder) as server:
+        page, clocks = new_page(browser)
+        page.goto(server.url)
+        press(page, "n", "a")
+        taken = []
+        for _ in range(2 * REPEATS):
+            began, server_s = clocks(), time.process_time()
+            press(page, "r")
+            taken.append(clocks() - began + [0, time.process_time() - server_s])
+        page.close()
+    show("reject an event, save, and show the next", taken)
+
+
+def main():
+    print("| task | ms | CPU ms |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for seconds in (120, 3600):
+            folder = made(Path(scratch) / str(seconds), seconds).folder
+            command = [sys.executable, "-c", WRITE, folder]
+            runs = [subprocess.check_output(command).split() for _ in range(REPEATS)]
+            size_mb = (folder / "report.html").stat().st_size / 1e6
+            show(f"write {seconds // 60} minutes ({size_mb:.1f} MB)", np.array(runs, float))
+        with chromium() as browser:
+            show("open the hour", [time_opening(browser, folder) for _ in range(REPEATS)])
+            time_moves(browser, folder)
+            time_edits(browser, folder)
+
+
+if __name__ == "__main__":
+    main()

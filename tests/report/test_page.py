@@ -1,0 +1,110 @@
+"""What `report.html` and `private/` hold, without a browser."""
+
+import base64
+import json
+import re
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from clips import number_in, write_numbered
+from hypothesis import given
+from hypothesis import strategies as st
+from made_results import make_result
+
+from mien.report import page, write_page, write_report
+from mien.results import Result
+from mien.results.editor import Editor
+from mien.video import Video
+
+
+def embedded(html, kind):
+    return [json.loads(text) for text in re.findall(f'data-kind="{kind}">(.*?)</script>', html)]
+
+
+def text_of(result):
+    return (result.folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_page_holds_no_path_name_picture_or_face_shape(made, recording):
+    result = made(run={"settings": {"zones": {}, "rest_from": "elsewhere/other-visit"}})
+    Editor(result.folder, by="some-login").accept(result.coding.events_of("1", "blink")[0])
+    write_page(Result(result.folder))
+    html = text_of(result)
+    for private in (recording.parent.parent.name, "visit #2", "secret-name", "other-visit"):
+        assert private not in html
+    assert "some-login" not in html
+    assert not re.search(r"https?:|data:image|<img", html)
+    columns = {name for piece in embedded(html, "piece") for name in piece["columns"]}
+    assert {"yaw_deg", "blink_score", "motion_energy"} <= columns
+    assert not any(name.endswith(("_mm", "_opening", "eye_px")) for name in columns)
+
+
+def test_packed_values_are_the_tables_with_null_kept_apart_from_zero(tmp_path):
+    result = make_result(tmp_path / "long", seconds=200)
+    write_report(result)
+    pieces = embedded(text_of(result), "piece")
+    pieces = [piece for piece in pieces if (piece["table"], piece["owner"]) == ("faces", "1")]
+    assert len(pieces) > 1
+    truth = [row for row in result.faces.to_pylist() if row["person"] == "1"]
+    for name in ("yaw_deg", "roll_deg", "blink_score"):
+        values = []
+        for piece in pieces:
+            at = piece["columns"].index(name)
+            steps = np.frombuffer(base64.b64decode(piece["values"][at]), "<i2")
+            values += np.where(steps == -32768, np.nan, steps * piece["scales"][at]).tolist()
+        np.testing.assert_allclose(values, np.array([row[name] for row in truth], float), atol=1e-3)
+
+
+@given(
+    st.lists(st.sampled_from(["</script>", "<!--", "<script>", "\u2028", '"', "\\"]) | st.text())
+)
+def test_no_text_can_leave_its_data_element(parts):
+    element = page._data("state", "".join(parts)).decode()
+    assert element.count("<") == 2
+    assert embedded(element, "state") == ["".join(parts)]
+
+
+def test_a_source_that_browsers_play_is_not_copied(made):
+    assert not list(made().folder.rglob("*.mp4"))
+
+
+@pytest.mark.parametrize(
+    ("size", "copied"), [((192, 108), (192, 108)), ((1920, 1080), (1280, 720))]
+)
+def test_another_source_gets_a_copy_of_the_coded_part(made, tmp_path, size, copied):
+    video = write_numbered(tmp_path / "old.avi", 12, size=size, codec="mpeg4")
+    result = made(video, seconds=4, run={"settings": {"zones": {}, "end_s": 0.4}}, events=())
+    copy = Video(result.folder / "private/playable.mp4")
+    assert copy.plays_in_browsers
+    assert (copy.width, copy.height) == copied
+    assert [number_in(frame.y) for frame in copy.frames()] == list(range(10))
+
+
+def test_a_draft_links_to_the_video_from_its_final_place(made, tmp_path):
+    write_report(made(), tmp_path / "draft", home=tmp_path / "a" / "b")
+    script = (tmp_path / "draft/private/video.js").read_text(encoding="utf-8")
+    assert '"../../study/Zo%C3%AB%27s%20visit%20%232%20100%25.mp4"' in script
+    assert (tmp_path / "draft/report.html").exists()
+
+
+def test_per_frame_values_are_never_in_memory_whole(tmp_path):
+    result = make_result(tmp_path / "hour", seconds=3600)
+    write_page(result)
+    tracemalloc.start()
+    write_page(result)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (result.folder / "report.html").stat().st_size / 2
+
+
+def test_writing_a_report_imports_nothing_slow(made):
+    program = (
+        "import sys; from mien.report import write_report; from mien.results import Result\n"
+        "write_report(Result(sys.argv[1]))\n"
+        "print(*{'pandas', 'matplotlib', 'jinja2', 'scipy'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", program, made().folder]
+    assert subprocess.check_output(command, text=True).strip() == ""

@@ -1,0 +1,204 @@
+"""Corrections in Chromium, from the keys to the files."""
+
+import csv
+from contextlib import ExitStack
+
+import pytest
+from browsing import lane_point, press, serving, settle
+from made_results import EVENTS, SITTERS, Sitter, blink
+from playwright.sync_api import expect
+
+import mien
+from mien.results import Result, Span
+from mien.results.editor import Editor
+
+AWKWARD = '<b>&"=1+1'
+
+
+@pytest.fixture
+def review(visit):
+    with ExitStack() as servers:
+        yield lambda folder: visit(servers.enter_context(serving(folder)).url)
+
+
+def counts(folder):
+    with (folder / "summary.csv").open(encoding="utf-8-sig") as file:
+        return {(row["person"], row["action"]): row["count"] for row in csv.DictReader(file)}
+
+
+def count_shown(page, person, action):
+    group = page.locator("#summary tbody", has_text=person)
+    return group.locator("tr", has_text=action).locator("td").first
+
+
+def events(folder, person, action):
+    own = Result(folder).coding.events_of(person, action)
+    return [(event.onset_s, event.offset_s, event.status) for event in own]
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=3)
+    page.mouse.up()
+    settle(page)
+
+
+def edit_track(page, person, step, value=None):
+    page.get_by_label(f"Edit the track of {person}", exact=True).click()
+    form = page.locator(f"[data-step={step}]")
+    if step == "name":
+        form.locator("input").fill(value)
+    elif value:
+        form.locator("select").select_option(value)
+    form.locator("button").click()
+    settle(page)
+
+
+def test_a_correction_outlives_a_move_and_another_run(sample, visit, tmp_path):
+    folder = mien.code(sample, tmp_path / "first").folder
+    person = Result(folder).coding.persons[0]
+    machine_bytes = (folder / "events.csv").read_bytes()
+    raised = str(int(counts(folder)[person, "brow_raise"]) + 1)
+    with serving(folder) as server:
+        page = visit(server.url + "#t=1")
+        press(page, "s", *["ArrowRight"] * 4)
+        page.get_by_role("button", name="+ brow raise").click()
+        settle(page)
+        press(page, "Escape", "Shift+ArrowRight")
+        page.select_option("#only-action", "brow_raise")
+        page.locator("#events li", has_text="added").click()
+        press(page, "e", "ArrowRight", "o")
+        expect(count_shown(page, f"Person {person}", "brow raise")).to_have_text(raised)
+        page.close()
+    (added,) = [event for event in events(folder, person, "brow_raise") if event[2] == "added"]
+    assert added[1] - added[0] == pytest.approx(5 / Result(folder).run["fps"], abs=1e-3)
+    assert (folder / "events.csv").read_bytes() == machine_bytes
+
+    moved = (tmp_path / "first").rename(tmp_path / "second") / folder.name
+    for change in ({}, {"focal_length_px": 400, "longest_blink_s": 0.5}):
+        if change:
+            assert mien.code(sample, moved.parent, **change).run["settings"]["focal_length_px"]
+        assert added in events(moved, person, "brow_raise")
+        count = str(len(events(moved, person, "brow_raise")))
+        assert counts(moved)[person, "brow_raise"] == count
+        page = visit(moved)
+        expect(page.locator("#video")).to_be_visible()
+        expect(count_shown(page, f"Person {person}", "brow raise")).to_have_text(count)
+
+
+def test_quick_keys_judge_one_event_after_another_and_undo_goes_back(made, review):
+    folder = made().folder
+    page = review(folder)
+    press(page, "n", "r", "a", "r")
+    assert events(folder, "1", "blink") == [(1, 1.16, "machine"), (8, 8.16, "machine")]
+    assert events(folder, "1", "brow_raise") == [(4, 5.2, "accepted")]
+    assert (counts(folder)["1", "blink"], counts(folder)["2", "smile"]) == ("2", "0")
+    expect(count_shown(page, "Person 1", "blink")).to_have_text("2")
+    expect(page.locator("#progress")).to_contain_text("3 of 8 reviewed")
+    press(page, "Control+z")
+    assert counts(folder)["2", "smile"] == "1"
+    expect(page.locator("#chosen")).to_contain_text("smile")
+    press(page, "p", "p", "a")
+    assert (3, 3.16, "accepted") in events(folder, "1", "blink")
+    assert len(Result(folder).machine_coding.events) == 8
+
+
+def test_a_key_held_down_judges_one_event(made, review):
+    folder = made().folder
+    page = review(folder)
+    press(page, "n")
+    for _ in range(3):
+        page.keyboard.down("r")
+    settle(page)
+    assert len(Result(folder).rejected) == 1
+
+
+def test_ends_move_by_key_and_by_mouse(made, review):
+    folder = made().folder
+    page = review(folder)
+    press(page, "n", "q", "ArrowLeft", "ArrowLeft", "i", "e", "ArrowRight", "o")
+    assert (2.92, 3.2, "moved") in events(folder, "1", "blink")
+    press(page, "Shift+ArrowRight", "i")
+    expect(page.locator("#toast")).to_contain_text("can't end before it starts")
+    press(page, "n")
+    drag(page, lane_point(page, 1, "brow raise", 5.24), lane_point(page, 1, "brow raise", 5.62))
+    assert events(folder, "1", "brow_raise") == [(4, 5.6, "moved")]
+
+
+def test_spans_are_added_over_and_marked_as_reviewed(made, review):
+    folder = made().folder
+    page = review(folder)
+    drag(page, lane_point(page, 2, "blink", 9.22), lane_point(page, 2, "blink", 9.02))
+    press(page, "2")
+    assert events(folder, "2", "blink")[-1] == (9, 9.2, "added")
+    page.select_option("#only-action", "blink")
+    press(page, "g", "v", "m")
+    assert Result(folder).reviewed == [Span("1", "blink", 0, 10)]
+    assert {status for *_, status in events(folder, "1", "blink")} == {"accepted"}
+
+
+def test_tracks_are_split_merged_swapped_and_dropped(made, review):
+    folder = made().folder
+    page = review(folder)
+    press(page, *["Shift+ArrowRight"] * 5)
+    edit_track(page, "Person 1", "split")
+    assert (counts(folder)["1", "blink"], counts(folder)["1_part2", "blink"]) == ("2", "1")
+    expect(page.locator(".block header")).to_contain_text(["0:00 to 0:05", "0:05 to 0:10"])
+    edit_track(page, "Person 1", "merge", "2")
+    expect(page.locator("#toast")).to_contain_text("in view together")
+    edit_track(page, "Person 1", "merge", "1_part2")
+    edit_track(page, "Person 1", "swap", "2")
+    assert (counts(folder)["1", "smile"], counts(folder)["2", "smile"]) == ("1", "0")
+    edit_track(page, "Person 2", "drop")
+    assert Result(folder).coding.persons == ["1"]
+    press(page, "u")
+    expect(page.locator(".block h3")).to_have_text(["Person 1", "Person 2"])
+
+
+def test_names_stay_text(made, review, visit):
+    closing = "</script><!--<script>"
+    zones = {closing: [[0, 0], [99, 0], [0, 99]]}
+    stay = blink("1", 2, 1, 0.1, f"in_zone:{closing}")
+    folder = made(events=[*EVENTS, stay], run={"settings": {"zones": zones}}).folder
+    with serving(folder) as server:
+        page = visit(server.url)
+        edit_track(page, "Person 1", "name", AWKWARD)
+        press(page, "n", "a")
+        assert events(folder, AWKWARD, stay.action) == [(2, 3, "accepted")]
+        page.close()
+    page = visit(folder)
+    press(page, "n", "p")
+    for place in ("#summary", "#blocks", "#events", "#chosen"):
+        expect(page.locator(place)).to_contain_text(AWKWARD)
+        expect(page.locator(place)).to_contain_text(closing)
+        expect(page.locator(f"{place} b")).to_have_count(0)
+
+
+def test_edits_that_no_longer_fit_are_listed(made, review):
+    folder = made().folder
+    Editor(folder).reject(EVENTS[-1])
+    made(sitters=[SITTERS[0], Sitter("2", 480)], events=EVENTS[:-1])
+    expect(review(folder).locator("#unfit")).to_contain_text("reject smile of person 2 at 6.00 s")
+
+
+def test_a_stale_page_changes_nothing_and_offers_to_reload(made, review):
+    folder = made().folder
+    page = review(folder)
+    press(page, "n", "a")
+    Editor(folder).name("2", "parent")
+    press(page, "u")
+    assert len(Result(folder).edits) == 2
+    page.click("#reload")
+    expect(page.locator("#summary")).to_contain_text("parent")
+
+
+def test_the_page_says_so_when_an_edit_is_not_saved(made, visit):
+    folder = made().folder
+    with serving(folder) as server:
+        page = visit(server.url)
+        page.route("**/step", lambda route: route.abort())
+        press(page, "n", "r")
+    expect(page.locator("#toast")).to_contain_text("Not saved")
+    expect(count_shown(page, "Person 1", "blink")).to_have_text("3")
+    assert "ERR_FAILED" in visit.faults.pop()
