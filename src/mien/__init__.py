@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mien.errors import MienError as MienError
+    from mien.formats import read_events as read_events
     from mien.pipeline.settings import Settings as Settings
     from mien.pipeline.stills import faces_in as faces_in
     from mien.scene import SceneModel as SceneModel
+    from mien.study.agreement import agree as agree
+    from mien.study.batch import code_study as code_study
+    from mien.study.exporting import export as export
     from mien.study.recording import Result as Result
     from mien.study.recording import code as code
     from mien.study.recording import load as load
+    from mien.study.study import load_study as load_study
 
 __version__ = "0.1.0"
 
@@ -20,6 +25,11 @@ _HOMES = {
     "Result": "mien.study.recording",
     "SceneModel": "mien.scene",
     "Settings": "mien.pipeline.settings",
+    "agree": "mien.study.agreement",
+    "code_study": "mien.study.batch",
+    "export": "mien.study.exporting",
+    "load_study": "mien.study.study",
+    "read_events": "mien.formats",
     "code": "mien.study.recording",
     "faces_in": "mien.pipeline.stills",
     "load": "mien.study.recording",

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mien import __version__
-from mien.cli import code, demo, models, render, review
+from mien.cli import agree, code, demo, export, models, render, review, table
 from mien.cli.messages import StderrHandler, fail
 from mien.errors import MienError
 
@@ -16,6 +16,9 @@ COMMANDS = {
     "demo": demo.demo,
     "review": review.review,
     "render": render.render,
+    "export": export.export,
+    "agree": agree.agree,
+    "table": table.table,
     "models": models.models,
 }
 

@@ -1,0 +1,72 @@
+"""The study's index page, which puts the recordings that need a look first."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from importlib import resources
+from urllib.parse import quote
+
+from mien.study.register import TABLE
+from mien.study.table import Recording
+
+
+def reasons_to_look(recordings: Sequence[Recording]) -> dict[str, list[str]]:
+    """For each recording that needs a look, why."""
+    settings = [json.dumps(r.digest.settings) for r in recordings if not r.digest.failure]
+    usual = json.loads(Counter(settings).most_common(1)[0][0]) if settings else {}
+    reasons = {}
+    for recording in recordings:
+        digest = recording.digest
+        own = [f"no result: {digest.failure}"] if digest.failure else list(digest.flags)
+        if other := [name for name, value in digest.settings.items() if usual.get(name) != value]:
+            own.append(f"coded with another {' and '.join(other)} than most")
+        if own:
+            reasons[recording.name] = own
+    return reasons
+
+
+def index_page(recordings: Sequence[Recording]) -> str:
+    import jinja2
+
+    reasons = reasons_to_look(recordings)
+
+    def urgency(recording: Recording) -> int:
+        if recording.digest.failure or recording.digest.casting.problems:
+            return 0
+        return 1 if recording.name in reasons else 2
+
+    rows = [
+        {
+            "name": recording.name,
+            "link": None if recording.digest.failure else f"./{quote(recording.name)}/report.html",
+            "state": ("missing", "look", "fine")[urgency(recording)],
+            "who": _who(recording),
+            "visit": _distinct(member.visit for member in recording.entry.members),
+            "condition": _distinct(member.condition for member in recording.entry.members),
+            "length": timedelta(seconds=round(recording.digest.length_s or 0)) or "",
+            "edits": recording.digest.edits or "",
+            "reasons": reasons.get(recording.name, []),
+        }
+        for recording in sorted(recordings, key=urgency)
+    ]
+    text = (resources.files("mien.study") / "index.html.jinja").read_text(encoding="utf-8")
+    template = jinja2.Template(text, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return template.render(rows=rows, to_look_at=len(reasons), table=TABLE)
+
+
+def _who(recording: Recording) -> list[str]:
+    if not recording.entry.members:
+        count = sum(bool(name) for name, _ in recording.members)
+        return [f"{count} in view"] if count else []
+    persons = recording.digest.casting.persons
+    return [
+        member.participant
+        + (f" ({member.role})" if member.role else "")
+        + (f": person {'+'.join(persons[name])}" if name in persons else "")
+        for name, member in recording.members
+    ]
+
+
+def _distinct(values: Iterable[str]) -> str:
+    return ", ".join(filter(None, dict.fromkeys(values)))

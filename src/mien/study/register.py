@@ -1,0 +1,193 @@
+"""Which recordings an output folder holds, under which names, and from which sheets.
+
+Edits live in a result's folder, so a recording keeps its name for good, whatever joins it later.
+"""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from filelock import FileLock
+
+from mien.errors import MienError
+from mien.files import replacing
+from mien.pipeline import source
+from mien.results.folder import PRIVATE, is_result
+
+FORMAT = 1
+FILENAME = "study.json"
+TABLE = "study_table.csv"
+INDEX = "index.html"
+
+
+def study_lock(out: Path) -> FileLock:
+    return FileLock(out.resolve() / PRIVATE / "study.lock", is_singleton=True)
+
+
+def stem_of(video: Path) -> str:
+    return video.resolve().name if video.is_dir() else video.stem
+
+
+def is_registered(out: Path) -> bool:
+    return (out / PRIVATE / FILENAME).is_file()
+
+
+class Register:
+    """`private/study.json`. A path is kept whole and relative, so either side may be moved."""
+
+    def __init__(self, out: Path) -> None:
+        self.out = out.resolve()
+        path = self.out / PRIVATE / FILENAME
+        try:
+            stored = json.loads(path.read_bytes()) if path.exists() else {}
+        except ValueError as error:
+            raise MienError(f"{path} is damaged ({error}). Remove it, and code again") from None
+        if stored.get("format", FORMAT) > FORMAT:
+            raise MienError(f"{out} has format {stored['format']}, which needs a later Mien")
+        self._recordings: dict[str, dict[str, Any]] = stored.get("recordings", {})
+        self.files: dict[str, str | None] = stored.get("files", {})
+        """The hashes of the table and the index, which show a user's changes."""
+
+    @classmethod
+    @contextmanager
+    def changing(cls, out: Path) -> Iterator["Register"]:
+        """Other jobs that share the folder wait meanwhile."""
+        with study_lock(out):
+            register = cls(out)
+            yield register
+            stored = {"format": FORMAT, "recordings": register._recordings, "files": register.files}
+            with replacing(register.out / PRIVATE / FILENAME) as draft:
+                draft.write_text(json.dumps(stored), encoding="utf-8")
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._recordings)
+
+    def video(self, name: str) -> Path:
+        return self._locate(self._recordings[name]["video"])
+
+    def sheet(self, name: str) -> Path | None:
+        place = self._recordings[name]["sheet"]
+        return None if place is None else self._locate(place)
+
+    def error(self, name: str) -> str | None:
+        """Why the last attempt at this recording failed."""
+        return self._recordings.get(name, {}).get("error")
+
+    def set_error(self, name: str, error: str | None) -> None:
+        self._recordings[name]["error"] = error
+
+    def by_video(self) -> dict[Path, str]:
+        """Each recording's name, under both of the paths that it may have now."""
+        places = [(name, own["video"]) for name, own in self._recordings.items()]
+        names = {Path(place["path"]): name for name, place in places}
+        return names | {self._relative(place): name for name, place in places}
+
+    def enrol(
+        self, wanted: Mapping[Path, PurePosixPath], sheets: Mapping[Path, Path]
+    ) -> dict[Path, str]:
+        """Give each video a folder's name, the `wanted` one if that is free.
+
+        `sheets` gives the sheet that lists a video. It takes the place of any earlier sheet that
+        listed one of the same videos.
+        """
+        known = self.by_video()
+        names = {video: known[video] for video in wanted if video in known}
+        new = [video for video in wanted if video not in names]
+        taken = _Names([PRIVATE, TABLE, INDEX, *self._recordings])
+        claimed, rivals = set(names.values()), Counter(str(wanted[v]).casefold() for v in new)
+        for video in new:
+            options = list(_options(video, wanted[video]))
+            own = [n for n in options if n not in claimed and self._holds(n, video)]
+            free = (
+                name
+                for name in options[rivals[options[0].casefold()] > 1 :]
+                if name not in taken and not self._is_occupied(name)
+            )
+            names[video] = own[0] if own else next(free, options[-1])
+            taken.add(names[video])
+            claimed.add(names[video])
+        earlier = [self._recordings.get(names[video], {}).get("sheet") for video in sheets]
+        replaced = {place["path"] for place in earlier if place} | set(map(str, sheets.values()))
+        for own in self._recordings.values():
+            if own["sheet"] and own["sheet"]["path"] in replaced:
+                own |= {"sheet": None, "withdrawn": True}
+        places = {sheet: self._place(sheet) for sheet in set(sheets.values())}
+        for video, name in names.items():
+            own = self._recordings.setdefault(name, {"sheet": None, "error": None})
+            own |= {"video": self._place(video), "withdrawn": False}
+            if video in sheets:
+                own["sheet"] = places[sheets[video]]
+        return {video: names[video] for video in wanted}
+
+    def is_withdrawn(self, name: str) -> bool:
+        """Whether a sheet listed the recording once, and no longer does."""
+        return self._recordings[name]["withdrawn"]
+
+    def is_free_for(self, name: str, video: Path) -> bool:
+        return not self._is_occupied(name) or self._holds(name, video)
+
+    def _holds(self, name: str, video: Path) -> bool:
+        """Whether the result under this name is this video's, though the video may have moved."""
+        folder = self.out / name
+        was = source.read_source(folder)
+        if not was or not video.exists():
+            return name in self._recordings and not was and not self.video(name).exists()
+        now = source.describe(video, folder)
+        if was["path"] == now["path"] or was["relative"] == now["relative"]:
+            return True
+        is_gone = not Path(was["path"]).exists() and not (folder / was["relative"]).exists()
+        return is_gone and was["bytes"] == now["bytes"]
+
+    def _is_occupied(self, name: str) -> bool:
+        path = self.out / name
+        within = (self.out / parent for parent in PurePosixPath(name).parents[:-1])
+        has_source = is_result(path) and bool(source.read_source(path))
+        return path.is_file() or has_source or any(map(is_result, within))
+
+    def _place(self, path: Path) -> dict[str, str]:
+        relative = str(path)
+        with suppress(ValueError):  # Windows has no path from one drive to another.
+            relative = Path(os.path.relpath(path, self.out)).as_posix()
+        return {"path": str(path), "relative": relative}
+
+    def _relative(self, place: dict[str, str]) -> Path:
+        return Path(os.path.normpath(self.out / place["relative"]))
+
+    def _locate(self, place: dict[str, str]) -> Path:
+        near = self._relative(place)
+        return near if near.exists() else Path(place["path"])
+
+
+class _Names:
+    """Folders' names, of which none may be another's, hold it or lie in it, in any letter case."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._whole: set[PurePosixPath] = set()
+        self._above: set[PurePosixPath] = set()
+        for name in names:
+            self.add(name)
+
+    def add(self, name: str) -> None:
+        self._whole.add(path := PurePosixPath(name.casefold()))
+        self._above.update(path.parents)
+
+    def __contains__(self, name: str) -> bool:
+        path = PurePosixPath(name.casefold())
+        return path in self._above or not self._whole.isdisjoint([path, *path.parents])
+
+
+def _options(video: Path, wanted: PurePosixPath) -> Iterator[str]:
+    """Names for a video's result, from the plainest to one that no other video can want."""
+    yield str(wanted)
+    flat = "_".join(wanted.parts)
+    if len(wanted.parts) == 1 and video.parent.name:
+        yield f"{video.parent.name}_{flat}"
+    if video.suffix:
+        yield f"{wanted}_{video.suffix[1:].lower()}"
+    yield f"{flat}_{hashlib.sha256(os.fsencode(video)).hexdigest()[:8]}"

@@ -1,0 +1,183 @@
+"""Many real videos, in real processes."""
+
+import json
+import random
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+
+import psutil
+import pyarrow.parquet as pq
+import pytest
+from made_studies import read_table, write_sheet, write_walk
+
+import mien
+from mien.results.editor import Editor
+from mien.results.folder import is_result
+
+MIEN = [sys.executable, "-c", "from mien.cli import main; main()"]
+CORRUPT = 7
+
+
+@pytest.fixture(scope="module")
+def sheet(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("videos")
+    for n in range(30):
+        write_walk(folder / f"v{n}.mp4", n)
+    (folder / f"v{CORRUPT}.mp4").write_bytes(b"not a video" * 100)
+    rows = [f"v{n}.mp4,P{n // 2},{n % 2},first=0-2; second=2-4" for n in range(30)]
+    return write_sheet(folder, "file,participant,visit,episodes", *rows)
+
+
+def command(sheet, out, *options):
+    return [*MIEN, "code", sheet, "-o", out, "--only", "scene", *options]
+
+
+def start(stack, arguments):
+    process = subprocess.Popen(
+        arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    stack.enter_context(process)
+    stack.callback(process.kill)
+    return process
+
+
+def finish(arguments):
+    run = subprocess.run(arguments, capture_output=True, text=True, timeout=900)
+    return run.returncode, run.stdout + run.stderr
+
+
+def contents(out):
+    found = {path: path.read_bytes() for path in [*out.glob("**/*.csv"), out / "index.html"]}
+    found |= {path: str(pq.read_table(path).to_pylist()) for path in out.glob("**/*.parquet")}
+    return {path.relative_to(out).as_posix(): content for path, content in found.items()}
+
+
+def finished(out):
+    return len(list(out.glob("*/run.json")))
+
+
+def wait_until(is_so, process):
+    deadline = time.monotonic() + 600
+    while not is_so():
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+@pytest.fixture(scope="module")
+def unbroken(sheet, tmp_path_factory):
+    out = tmp_path_factory.mktemp("unbroken")
+    return out, *finish(command(sheet, out, "--workers", "1"))
+
+
+def test_one_corrupt_video_of_30_doesnt_stop_the_other_29(unbroken):
+    out, status, said = unbroken
+    assert (status, finished(out)) == (1, 29)
+    assert "29 coded, 0 up to date, 1 failed" in said
+    assert "Traceback" not in said
+    stays = [row for row in read_table(out / "study_table.csv") if row["action"] == "present"]
+    assert len(stays) == 60
+    assert {row["recording"] for row in stays if not row["count"]} == {f"v{CORRUPT}"}
+    assert len({row["total_duration_s"] for row in stays}) > 3
+
+
+def test_two_workers_killed_at_random_moments_and_rerun_give_the_same(sheet, unbroken, tmp_path):
+    draw = random.Random(0)
+    for kill in ("worker", "all", "parent", "all"):
+        with ExitStack() as stack:
+            enough = finished(tmp_path) + draw.randint(1, 3)
+            process = start(stack, command(sheet, tmp_path, "--workers", "2"))
+            wait_until(lambda enough=enough: finished(tmp_path) >= enough, process)
+            time.sleep(draw.uniform(0, 0.05))
+            workers = psutil.Process(process.pid).children()
+            if kill == "worker":
+                workers[0].kill()
+                wait_until(lambda enough=enough: finished(tmp_path) >= enough + 2, process)
+                workers = psutil.Process(process.pid).children()
+            process.kill()
+            for worker in workers if kill == "all" else ():
+                with suppress(psutil.NoSuchProcess):
+                    worker.kill()
+            # The workers hold this pipe too, so it closes only when they have ended.
+            process.communicate(timeout=60)
+        assert finished(tmp_path) < 29
+    assert finish(command(sheet, tmp_path, "--workers", "2"))[0] == 1
+    assert contents(tmp_path) == contents(unbroken[0])
+
+
+def test_jobs_that_share_a_folder_share_the_work(sheet, unbroken, tmp_path):
+    with ExitStack() as stack:
+        jobs = [start(stack, command(sheet, tmp_path, "--workers", "1")) for _ in range(2)]
+        said = [job.communicate(timeout=900)[0] for job in jobs]
+    assert sum(line.startswith("[") for own in said for line in own.splitlines()) == 29
+    assert contents(tmp_path) == contents(unbroken[0])
+
+
+def test_dask_with_a_worker_killed_gives_the_same(sheet, unbroken, tmp_path):
+    dask, out, card = [sys.executable, "-m", "dask"], tmp_path / "out", tmp_path / "scheduler.json"
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as stack:
+        scheduler = start(
+            stack, [*dask, "scheduler", *quiet, "--port", "0", "--scheduler-file", card]
+        )
+        wait_until(lambda: card.exists() and card.read_bytes().endswith(b"}"), scheduler)
+        address = json.loads(card.read_bytes())["address"]
+        own = ["--no-nanny", "--nthreads", "1", "--local-directory", tmp_path / "dask"]
+        workers = [start(stack, [*dask, "worker", address, *quiet, *own]) for _ in range(2)]
+        client = start(stack, command(sheet, out, "--scheduler", address))
+        wait_until(lambda: finished(out) >= 8, client)
+        workers[0].kill()
+        assert finished(out) < 29
+        said = client.communicate(timeout=900)[0]
+    assert "1 failed" in said
+    assert contents(out) == contents(unbroken[0])
+
+
+def test_a_rerun_redoes_only_what_changed_and_keeps_edits(tmp_path):
+    for n, name in enumerate(["a/visit.mp4", "b/visit.mp4", "private.mp4"]):
+        write_walk(tmp_path / name, n)
+    lines = ["file,participant,zones", "a/visit.mp4,A,", "b/visit.mp4,B,", "private.mp4,C,"]
+    out = tmp_path / "out"
+
+    def run(*lines):
+        outcomes = []
+        sheet = write_sheet(tmp_path, *lines)
+        study = mien.code_study(
+            sheet, out, only="scene", workers=1, progress=lambda o, *_: outcomes.append(o)
+        )
+        assert not any(outcome.error for outcome in outcomes)
+        return study, {outcome.name for outcome in outcomes if outcome.ran}
+
+    assert len(run(*lines)[1] - {"a_visit", "b_visit", "private"}) == 1
+    Editor(out / "a_visit").name("1", "A")
+    assert run(*lines)[1] == set()
+    write_walk(tmp_path / "b/visit.mp4", 9)
+    lines[1] += '"door=0,0 40,0 40,64 0,64"'
+    study, redone = run(*lines)
+    assert redone == {"a_visit", "b_visit"}
+    assert {(r["person"], r["action"]) for r in study.rows if r["participant"] == "A"} == {
+        ("A", "present"),
+        ("A", "in_zone:door"),
+    }
+
+
+def test_separate_jobs_with_equal_stems_dont_collide(tmp_path, run_mien):
+    videos = [write_walk(tmp_path / name / "visit.mp4", n) for n, name in enumerate("ab")]
+    out = tmp_path / "out"
+    for video in videos * 2:
+        assert run_mien("code", video, "-o", out, "--only", "scene")[0] == 0
+    assert [path.name for path in sorted(out.iterdir()) if is_result(path)] == ["b_visit", "visit"]
+    assert [mien.load(out / name).video_path for name in ("visit", "b_visit")] == videos
+    assert {row["recording"] for row in read_table(out / "study_table.csv")} == {"visit", "b_visit"}
+
+
+def test_videos_that_were_moved_keep_their_results(tmp_path):
+    for n, name in enumerate(["day1/v.mp4", "day1/v.mov", "day2/v.mp4"]):
+        write_walk(tmp_path / "card" / name, n)
+    out = tmp_path / "out"
+    before = mien.code_study(tmp_path / "card", out, only="scene", workers=1)
+    assert [r.name for r in before.recordings] == ["day1/v_mov", "day1/v_mp4", "day2/v"]
+    shutil.move(tmp_path / "card", tmp_path / "archive")
+    assert mien.code_study(tmp_path / "archive", out, only="scene", workers=1).rows == before.rows
