@@ -9,6 +9,7 @@ import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.people.blobs import NOBODY
+from mien.scene.people.stature import expected_height
 
 MOST_BODIES = 60
 NO_FACE = -1
@@ -18,7 +19,6 @@ ROWS, COLUMNS = 16, 8
 BODY = np.dtype(
     [
         ("track", np.int32),  # 0 marks a free row
-        ("parent", np.int32),  # the track that it broke away from
         ("face", np.int32),
         *((name, np.float64) for name in ("born_s", "seen_s", "shown_s", "touched_s", "alone_s")),
         # The smoothed box's centre and size, the area filled, and pixels a second.
@@ -28,6 +28,7 @@ BODY = np.dtype(
         ("stirred", np.float64),  # the area that has changed on it, in multiples of its own
         # From the top of the head down to the neck and to the hips, and skin's share of the trunk.
         *((name, np.float64) for name in ("neck", "hips", "skin")),
+        ("reshaped", np.bool_),  # its box is new, so its looks must be learnt afresh
         ("found", np.bool_),  # in the frame before
         # This frame's findings.
         ("blob", np.int32),
@@ -42,20 +43,22 @@ BODY = np.dtype(
 )
 
 _SIZE_S, _VELOCITY_S, _LOOKS_S = 0.3, 0.3, 0.7
-_LOOKS_WHILE_TOUCHING_S = 6.0
+_SIZE_WHILE_TOUCHING_S, _LOOKS_WHILE_TOUCHING_S = 1.0, 6.0
 # A body is proven once it has travelled this share of its own size.
 _PROOF = 0.6
 
 
 @kernel
-def predict(bodies: np.ndarray, step_s: float, shift_x: float, shift_y: float) -> None:
+def predict(
+    bodies: np.ndarray, last_s: float, step_s: float, shift_x: float, shift_y: float
+) -> None:
     """Move each body on by its velocity, and with the camera."""
     for body in bodies:
         body.last_x, body.last_y = body.x + shift_x, body.y + shift_y
         body.x, body.y = body.last_x + body.vx * step_s, body.last_y + body.vy * step_s
         body.first_x += shift_x
         body.first_y += shift_y
-        body.found = body.pixels > 0 or body.touching
+        body.found = body.seen_s == last_s
         body.crowded = body.touching = body.pinned = False
 
 
@@ -81,7 +84,7 @@ def measure(bodies: np.ndarray, runs: np.ndarray) -> None:
 
 
 @kernel
-def follow(bodies: np.ndarray, time_s: float, step_s: float) -> None:
+def follow(bodies: np.ndarray, stature: np.ndarray, time_s: float, step_s: float) -> None:
     """Correct each body's box and velocity from what it owns in this frame."""
     for body in bodies:
         if not body.track or not (body.pixels or body.touching):
@@ -90,6 +93,16 @@ def follow(bodies: np.ndarray, time_s: float, step_s: float) -> None:
         moved_x, moved_y = body.x - body.last_x, body.y - body.last_y
         if body.touching:
             body.touched_s = time_s
+            # Its outline is partly another's, so its size follows the ground or changes slowly.
+            height = expected_height(stature, body.y + body.height / 2)
+            width, area = stature[0].aspect * height, stature[0].fill * height**2
+            rate = 1 - math.exp(-step_s / _SIZE_WHILE_TOUCHING_S)
+            if not height:
+                width, height, area = body.right - body.left, body.bottom - body.top, body.pixels
+                rate *= 1.0 if area > body.area else 0.2 * (area > 0)
+            body.width += rate * (width - body.width)
+            body.height += rate * (height - body.height)
+            body.area += rate * (area - body.area)
         else:
             body.alone_s += step_s
             # When part of a body goes behind something, one edge jumps and the other doesn't.
@@ -102,9 +115,9 @@ def follow(bodies: np.ndarray, time_s: float, step_s: float) -> None:
             body.height += rate * (body.bottom - body.top - body.height)
             body.area += rate * (body.pixels - body.area)
             body.x, body.y = body.mean_x, (body.top + body.bottom) / 2
-        if new:
+        if new or not body.alone_s:
             body.first_x, body.first_y = body.x, body.y
-        else:
+        if not new:
             unseen_s = max(time_s - body.seen_s, step_s)
             rate = 1 - math.exp(-step_s / min(_VELOCITY_S, time_s - body.born_s))
             body.vx += rate * (moved_x - body.vx * step_s) / unseen_s
@@ -118,27 +131,31 @@ def follow(bodies: np.ndarray, time_s: float, step_s: float) -> None:
 @kernel
 def learn_looks(
     bodies: np.ndarray,
-    index: int,
     cells: np.ndarray,
     mask: np.ndarray,
     owners: np.ndarray,
     time_s: float,
     step_s: float,
 ) -> None:
-    """Blend this frame into a body's grid. Cells that another body hides stay as they were."""
+    """Blend this frame into each body's grid. Cells that another body hides stay as they were."""
     height, width = owners.shape
-    body = bodies[index]
-    memory_s = _LOOKS_WHILE_TOUCHING_S if body.touching and not body.pinned else _LOOKS_S
-    rate = max(1 - math.exp(-step_s / memory_s), step_s / (time_s - body.born_s + step_s))
-    for row in range(ROWS):
-        y = math.floor(body.y + body.height * ((row + 0.5) / ROWS - 0.5))
-        for column in range(COLUMNS):
-            x = math.floor(body.x + body.width * ((column + 0.5) / COLUMNS - 0.5))
-            if not (0 <= x < width and 0 <= y < height and mask[y, x]):
-                body.filled[row, column] *= 1 - rate
-            elif owners[y, x] >> 2 == index + 1:
-                body.filled[row, column] += rate * (1 - body.filled[row, column])
-                weight = rate / body.filled[row, column]
-                for plane in range(3):
-                    change = cells[plane, y >> 1, x >> 1] - body.colour[row, column, plane]
-                    body.colour[row, column, plane] += weight * change
+    for index in range(len(bodies)):
+        body = bodies[index]
+        if not body.track or not (body.pixels or body.reshaped):
+            continue
+        memory_s = _LOOKS_WHILE_TOUCHING_S if body.touching and not body.pinned else _LOOKS_S
+        rate = max(1 - math.exp(-step_s / memory_s), step_s / (time_s - body.born_s + step_s))
+        rate = 1.0 if body.reshaped else rate
+        for row in range(ROWS):
+            y = math.floor(body.y + body.height * ((row + 0.5) / ROWS - 0.5))
+            for column in range(COLUMNS):
+                x = math.floor(body.x + body.width * ((column + 0.5) / COLUMNS - 0.5))
+                if not (0 <= x < width and 0 <= y < height and mask[y, x]):
+                    body.filled[row, column] *= 1 - rate
+                elif body.reshaped or owners[y, x] >> 2 == index + 1:
+                    body.filled[row, column] += rate * (1 - body.filled[row, column])
+                    weight = rate / body.filled[row, column]
+                    for plane in range(3):
+                        change = cells[plane, y >> 1, x >> 1] - body.colour[row, column, plane]
+                        body.colour[row, column, plane] += weight * change
+        body.reshaped = False

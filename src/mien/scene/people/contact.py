@@ -7,7 +7,6 @@ import numpy as np
 from mien.kernels import kernel
 from mien.scene.people.blobs import NOBODY
 from mien.scene.people.bodies import COLUMNS, ROWS
-from mien.scene.people.stature import expected_height
 
 # Colour differences, in grey levels, at which a match is worth half.
 _LUMA, _CHROMA = 28.0, 7.0
@@ -58,9 +57,7 @@ def _worth(
 
 
 @kernel
-def locate(
-    bodies: np.ndarray, mask: np.ndarray, cells: np.ndarray, stature: np.ndarray, step_s: float
-) -> None:
+def locate(bodies: np.ndarray, mask: np.ndarray, cells: np.ndarray, step_s: float) -> None:
     """Move each crowded body in turn to where it explains most, by a coarse-to-fine search."""
     rivals = np.empty(len(bodies), np.int64)
     for sweep in range(2):
@@ -91,11 +88,6 @@ def locate(
                     if worth > best:
                         best, best_x, best_y = worth, body.x, body.y
             body.x, body.y = best_x, best_y
-            expected = expected_height(stature, body.y + body.height / 2)
-            if sweep and expected:
-                growth = 1 + stature[0].slope * (body.y - body.last_y) / expected
-                body.width, body.height = body.width * growth, body.height * growth
-                body.area *= growth**2
 
 
 @kernel

@@ -51,31 +51,15 @@ def find_crowds(bodies: np.ndarray, blob_count: int, overlaps: np.ndarray) -> bo
 
 
 @kernel
-def _is_piece(
-    bodies: np.ndarray, piece: int, whole: int, stature: np.ndarray, now_s: float
-) -> bool:
-    """Whether one of two bodies that have met was never a person of its own."""
-    small, large = bodies[piece], bodies[whole]
-    if small.face != NO_FACE:
+def _yields(bodies: np.ndarray, index: int, other: int) -> bool:
+    """Whether a body is swallowed by one that it has met: it was lost, or is a speck or a thing."""
+    body, rival = bodies[index], bodies[other]
+    if body.pinned or body.found != rival.found:
+        return rival.found and not body.pinned
+    if body.proven or (not rival.proven and body.area > rival.area):
         return False
-    if small.found != large.found:
-        return large.found
-    if large.face == NO_FACE and (small.proven, small.area) > (large.proven, large.area):
-        return False
-    top = min(small.y - small.height / 2, large.y - large.height / 2)
-    foot = max(small.y + small.height / 2, large.y + large.height / 2)
-    expected = expected_height(stature, foot)
-    if expected:
-        whole_area = stature[0].fill * expected**2
-        if small.area + large.area < 1.15 * whole_area and foot - top < 1.2 * expected:
-            return now_s - small.touched_s > 0.3
-    if small.proven:
-        return small.parent == large.track and small.alone_s < 0.5
-    still = math.hypot(small.vx, small.vy) < 0.1 * math.sqrt(small.width * small.height)
-    if expected and small.area > 0.4 * whole_area:
-        return still and small.alone_s > 1
-    stacked = abs(small.x - large.x) < large.width / 2 and not expected
-    return still or stacked or small.area < 0.3 * large.area or small.parent == large.track
+    still = math.hypot(body.vx, body.vy) < 0.1 * math.sqrt(body.width * body.height)
+    return (still and body.alone_s > 0.2) or body.area < 0.25 * rival.area
 
 
 @kernel
@@ -83,8 +67,6 @@ def claim_blobs(
     bodies: np.ndarray,
     blobs: np.ndarray,
     overlaps: np.ndarray,
-    stature: np.ndarray,
-    now_s: float,
     claimed: np.ndarray,
 ) -> None:
     """Each body claims the blob that it overlaps most, and any other that holds much of it."""
@@ -99,7 +81,7 @@ def claim_blobs(
         body = bodies[index]
         for other in range(len(bodies)):
             met = other != index and body.blob != NOBODY and body.blob == bodies[other].blob
-            if met and _is_piece(bodies, index, other, stature, now_s):
+            if met and _yields(bodies, index, other):
                 body.track, body.blob, body.crowded = 0, NOBODY, False
     for index in range(len(bodies)):
         body = bodies[index]
@@ -109,12 +91,8 @@ def claim_blobs(
             blob = blobs[body.blob]
             blob.claims += 1
             blob.body = index
-            body.left, body.top, body.right, body.bottom = (
-                blob.left,
-                blob.top,
-                blob.right,
-                blob.bottom,
-            )
+            body.left, body.top = blob.left, blob.top
+            body.right, body.bottom = blob.right, blob.bottom
     for index in range(len(bodies)):
         body = bodies[index]
         for number in range(len(blobs) if body.blob != NOBODY and body.crowded else 0):
@@ -150,7 +128,7 @@ def _affinity(
     if gap_x > _GAP_X * size or gap_y > _GAP_Y * size or too_tall:
         return 0.0
     narrower = min(blob.right - blob.left, body.right - body.left)
-    stacked = gap_x < -0.5 * narrower and (expected > 0 or gap_y < _GAP_X * size)
+    stacked = gap_x < -0.5 * narrower and (expected > 0 or gap_y < _GAP_X * height)
     return inside + 0.1 if inside > 0.5 or stacked else 0.0
 
 
@@ -161,12 +139,13 @@ def start_body(bodies: np.ndarray, last_track: np.ndarray, now_s: float) -> int:
         body = bodies[index]
         if not body.track:
             last_track[0] += 1
-            body.track, body.parent, body.face = last_track[0], 0, NO_FACE
+            body.track, body.face = last_track[0], NO_FACE
             body.born_s = body.seen_s = body.shown_s = now_s
             body.touched_s = -np.inf
             body.alone_s = body.vx = body.vy = body.width = body.height = body.area = 0.0
             body.stirred = body.neck = body.hips = body.skin = 0.0
             body.proven = body.crowded = body.touching = body.pinned = False
+            body.reshaped = True
             return index
     return NOBODY
 
@@ -190,13 +169,12 @@ def adopt_blobs(
                 number = other
         if number == NOBODY:
             return
-        blob, best, parent = blobs[number], 0.0, 0
+        blob, best = blobs[number], 0.0
         blob.claims = 1
         for index in range(len(bodies)):
             body = bodies[index]
             if body.track and body.blob != NOBODY:
                 inside = overlaps[index, number] / blob.pixels if body.born_s < now_s else 0.0
-                parent = body.track if inside > 0.3 else parent
                 affinity = _affinity(bodies, index, blobs, number, inside, stature)
                 if affinity > best:
                     blob.body, best = index, affinity
@@ -204,7 +182,7 @@ def adopt_blobs(
             blob.body = start_body(bodies, last_track, now_s)
             if blob.body != NOBODY:
                 body = bodies[blob.body]
-                body.blob, body.parent = number, parent
+                body.blob = number
                 body.left, body.top = blob.left, blob.top
                 body.right, body.bottom = blob.right, blob.bottom
         elif blob.body != NOBODY:

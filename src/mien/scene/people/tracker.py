@@ -13,6 +13,7 @@ from mien.scene.people.bodies import BODY, MOST_BODIES
 from mien.scene.people.faces import Box, face_records, seat_faces
 from mien.scene.people.movement import LAG_S, Movement, share_movement
 from mien.scene.people.records import PARTS, REGION, SIGHTING
+from mien.scene.people.regrouping import Regrouper
 from mien.scene.people.stature import STATURE, learn_stature
 from mien.scene.people.zones import Zone
 from mien.scene.view import SceneView
@@ -44,6 +45,7 @@ class PeopleTracker:
         self._used = 0
         self._last_track = np.zeros(1, np.int64)
         self._stature = np.zeros(1, STATURE)
+        self._regrouper = Regrouper(self._bodies, self._stature, self._last_track)
         self._blobs = np.zeros(blobs.MOST_BLOBS, blobs.BLOB)
         self._overlaps = np.zeros((MOST_BODIES, blobs.MOST_BLOBS))
         self._claimed = np.zeros((MOST_BODIES, blobs.MOST_BLOBS), bool)
@@ -83,7 +85,7 @@ class PeopleTracker:
         if self._time_s is None:
             self._start(view)
         step_s = LAG_S if self._time_s is None else max(view.time_s - self._time_s, 1e-4)
-        self._time_s = view.time_s
+        last_s, self._time_s = self._time_s or 0.0, view.time_s
         if view.cut:
             self._bodies["track"], self._stature[:], self._used = 0, 0, 0
         mask = view.mask & self._allowed if self._excluded else view.mask
@@ -94,11 +96,15 @@ class PeopleTracker:
         """(H, W) uint8: 0, or 4 × (1 + the body's row) + the part, for each pixel."""
         if len(runs) or self._used:
             self.owners = np.zeros_like(mask)
+            bodies.predict(self._bodies, last_s, step_s, *view.shift_px)
             owned = self._assign(view, mask, runs, faces, step_s)
             count, region_count = self._describe(view, owned, frame, step_s)
         self._movement.remember(view, self.owners)
         if count or self._zones:
             self._measure_movement(view, self._sightings[:count], step_s)
+        if count:
+            self._regrouper.update(self._used, self.owners, view.time_s)
+            bodies.learn_looks(self._bodies, view.cells, mask, self.owners, view.time_s, step_s)
         return Observed(self._sightings[:count], self._regions[:region_count], self._zone_energies)
 
     def _assign(
@@ -113,19 +119,18 @@ class PeopleTracker:
         now_s, overlaps, stature = view.time_s, self._overlaps, self._stature
         found = self._blobs[: blobs.number_blobs(runs, self._blobs)]
         every = self._bodies
-        bodies.predict(every, step_s, *view.shift_px)
         if faces:
             seat_faces(every, face_records(faces, view.scale), len(mask), now_s, self._last_track)
         grouping.count_overlaps(every, runs, len(found), step_s, overlaps)
         if grouping.find_crowds(every, len(found), overlaps):
-            contact.locate(every, mask, view.cells, stature, step_s)
+            contact.locate(every, mask, view.cells, step_s)
             grouping.count_overlaps(every, runs, len(found), step_s / 4, overlaps)
-        grouping.claim_blobs(every, found, overlaps, stature, now_s, self._claimed)
+        grouping.claim_blobs(every, found, overlaps, self._claimed)
         grouping.adopt_blobs(every, found, overlaps, stature, mask.size, now_s, self._last_track)
         count = contact.share_runs(every, found, self._claimed, runs, view.cells, self._owned)
         owned = self._owned[:count]
         bodies.measure(every, owned)
-        bodies.follow(every, now_s, step_s)
+        bodies.follow(every, stature, now_s, step_s)
         learn_stature(stature, every, *mask.shape, step_s)
         self._used = sightings.retire(every, now_s)
         return owned
@@ -145,7 +150,6 @@ class PeopleTracker:
             parts.name_parts(
                 used, index, owned, support, components, cells, self.owners, self._sums
             )
-            bodies.learn_looks(used, index, cells, view.mask, self.owners, view.time_s, step_s)
             sightings.describe_body(
                 used, index, *view.mask.shape, view.scale, self._sightings, count
             )

@@ -48,7 +48,7 @@ def summarise(pieces: Iterable[np.ndarray]) -> dict[int, Track]:
             track = tracks.setdefault(number, Track(first, last))
             track.last = last
             track.faces.update(own["face"][own["face"] >= 0].tolist())
-            _add(track, own[~own["touching"]])
+            _add(track, own[~own["touching"] & (own["frame"] > track.first["frame"])])
     return tracks
 
 

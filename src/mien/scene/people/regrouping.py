@@ -1,0 +1,198 @@
+"""Second thoughts, a few times a second: two bodies that are one person, and one that is two."""
+
+from collections import Counter
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.scene.people.blobs import NOBODY
+from mien.scene.people.bodies import NO_FACE
+from mien.scene.people.grouping import start_body
+from mien.scene.people.stature import expected_height
+
+_EVERY_S = 0.25
+# Bodies with this much room between them, as a share of the larger's size, are apart.
+_APART, _NEAR = 0.3, 0.15
+_BELIEVED_S = 3.0
+# Nobody is more slender than this, in height over width.
+_SLENDEREST = 4.2
+# A body is split once it has looked like several people this many times in a row.
+_PATIENCE = 2
+
+
+class _Outline(NamedTuple):
+    left: float
+    top: float
+    right: float
+    foot: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.foot - self.top
+
+    def around(self, other: "_Outline") -> "_Outline":
+        low, high = map(min, self[:2], other[:2]), map(max, self[2:], other[2:])
+        return _Outline(*low, *high)
+
+
+class _Body(NamedTuple):
+    row: int
+    track: int
+    has_face: bool
+    proven: bool
+    touching: bool
+    pixels: int
+    area: float
+    alone_s: float
+    outline: _Outline
+
+
+class Regrouper:
+    """Edits the tracker's `bodies` between frames."""
+
+    def __init__(self, bodies: np.ndarray, stature: np.ndarray, last_track: np.ndarray) -> None:
+        self._bodies, self._stature, self._last_track = bodies, stature, last_track
+        names = ["track", "face", "proven", "touching", "pixels", "area", "alone_s"]
+        self._fields = bodies[[*names, "left", "top", "right", "bottom"]]
+        self._apart_s: dict[tuple[int, int], float] = {}
+        self._doubts: Counter[int] = Counter()
+        self._due_s = -np.inf
+
+    def update(self, used: int, owners: np.ndarray, now_s: float) -> None:
+        if now_s < self._due_s:
+            return
+        self._due_s = now_s + _EVERY_S
+        found = [
+            _Body(row, track, face != NO_FACE, *state, _Outline(left, top, right, foot))
+            for row, (track, face, *state, left, top, right, foot) in enumerate(
+                self._fields[:used].tolist()
+            )
+            if track
+        ]
+        found.sort(key=lambda body: (body.has_face, body.area), reverse=True)
+        if not self._join_pieces(found, now_s):
+            self._split_groups(found, owners, now_s)
+
+    def _join_pieces(self, found: list[_Body], now_s: float) -> bool:
+        """Join what looks like one person, unless the two have lately been seen apart."""
+        apart_s, joined = {}, set()
+        for large, small in combinations(found, 2):
+            pair = min(large.track, small.track), max(large.track, small.track)
+            a, b = large.outline, small.outline
+            gap = max(a.left - b.right, b.left - a.right, a.top - b.foot, b.top - a.foot)
+            size = max(a.height, a.width, b.height)
+            apart_s[pair] = now_s if gap > _APART * size else self._apart_s.get(pair, -np.inf)
+            if gap > _NEAR * size or joined & {*pair} or not (large.pixels and small.pixels):
+                continue
+            # The longer someone has been followed on their own, the longer they are believed.
+            believed_s = min(small.alone_s, _BELIEVED_S) * min(4 * small.area / large.area, 1)
+            if now_s - apart_s[pair] > believed_s and self._are_one(large, small):
+                joined |= {*pair}
+                self._bodies[small.row]["track"] = 0
+                self._bodies[large.row]["proven"] |= small.proven
+                self._reshape(large.row, a.around(b), large.pixels + small.pixels)
+        self._apart_s = apart_s
+        return bool(joined)
+
+    def _are_one(self, large: _Body, small: _Body) -> bool:
+        """Whether two neighbours have the size or the shape of one person."""
+        a, b = large.outline, small.outline
+        both = a.around(b)
+        beside = a.width + b.width - both.width < 0.5 * min(a.width, b.width)
+        if small.has_face or (beside and not (large.touching and small.touching)):
+            return False
+        if expected := expected_height(self._stature, float(both.foot)):
+            whole = self._stature["fill"][0] * expected**2
+            if large.pixels + small.pixels < 1.3 * whole and both.height < 1.25 * expected:
+                return True
+            if large.area + small.area < 3 * whole:
+                return small.area < 0.3 * whole and small.touching
+        if min(a.height, b.height) > 0.6 * both.height and small.pixels > 0.35 * large.pixels:
+            return both.width < 0.45 * both.height
+        return both.height < _SLENDEREST * both.width or min(a.height, b.height) < 0.3 * both.height
+
+    def _split_groups(self, found: list[_Body], owners: np.ndarray, now_s: float) -> None:
+        doubts: Counter[int] = Counter()
+        for body in found:
+            if not body.proven or body.has_face:
+                continue
+            members = self._members(body, owners)
+            if len(members) > 1:
+                doubts[body.track] = self._doubts[body.track] + 1
+            if doubts[body.track] < _PATIENCE:
+                continue
+            members.sort(key=lambda outline: -outline.foot)
+            area, first = body.area / len(members), self._bodies[body.row]
+            self._reshape(body.row, members[0], area)
+            for outline in members[1:]:
+                row = start_body(self._bodies, self._last_track, now_s)
+                if row != NOBODY:
+                    self._reshape(row, outline, area)
+                    for name in ("vx", "vy", "proven", "touching"):
+                        self._bodies[row][name] = first[name]
+        self._doubts = doubts
+
+    def _members(self, body: _Body, owners: np.ndarray) -> list[_Outline]:
+        """The people in one body's pixels, told by their heads or by their bulk."""
+        (left, top, right, foot), pixels = map(int, body.outline), body.pixels
+        expected = expected_height(self._stature, float(foot))
+        bulky = expected and 1.5 < pixels / (self._stature["fill"][0] * expected**2) < 3
+        if not pixels or not (bulky or right - left > 0.5 * (foot - top)):
+            return []
+        own = owners[top:foot, left:right] >> 2 == body.row + 1
+        borders = borders_between_heads(own) if top else []
+        if borders:
+            members = []
+            for start, stop in zip([0, *borders], [*borders, right - left], strict=True):
+                rows = np.flatnonzero(own[:, start:stop].any(axis=1))
+                members.append(
+                    _Outline(left + start, top + rows[0], left + stop, top + rows[-1] + 1)
+                )
+            return members
+        if not bulky or body.touching or max(foot - top, 2 * (right - left)) < 1.2 * expected:
+            return []
+        # One is at the front, and the other has the topmost head, on whichever side that is.
+        width = min(self._stature["aspect"][0] * expected, right - left)
+        head_x = np.nonzero(own[: 1 + round(0.15 * expected)])[1].mean()
+        near, far = (right - width, left) if 2 * head_x < right - left else (left, right - width)
+        behind = expected_height(self._stature, top + expected)
+        return [
+            _Outline(near, foot - expected, near + width, foot),
+            _Outline(far, top, far + width, top + behind),
+        ]
+
+    def _reshape(self, row: int, outline: _Outline, area: float) -> None:
+        body = self._bodies[row]
+        body["x"], body["y"] = outline.left + outline.width / 2, outline.top + outline.height / 2
+        body["width"], body["height"], body["area"] = outline.width, outline.height, area
+        body["reshaped"], body["neck"] = True, 0.0
+
+
+def borders_between_heads(silhouette: np.ndarray) -> list[int]:
+    """The columns that divide a tightly cut silhouette between the heads along its top.
+
+    A head is a peak of about a head's width with a body's depth of pixels under it, which a raised
+    hand is not.
+    """
+    height = len(silhouette)
+    if height < 24:
+        return []
+    filled = silhouette.sum(axis=0)
+    tops = np.where(filled, silhouette.argmax(axis=0), height)
+    heads: list[int] = []
+    for x in np.argsort(tops, kind="stable")[: np.count_nonzero(tops < 0.25 * height)].tolist():
+        lower = np.flatnonzero(tops > tops[x] + 0.08 * height).tolist()
+        start = max((column + 1 for column in lower if column < x), default=0)
+        stop = min((column for column in lower if column > x), default=len(tops))
+        if tops[start:stop].min() < tops[x] or not 0.07 * height <= stop - start <= 0.2 * height:
+            continue
+        clear = all(abs(x - head) > 0.18 * height for head in heads)
+        if clear and filled[start:stop].max() > 0.6 * height and start and stop < len(tops):
+            heads.append((start + stop) // 2)
+    heads.sort()
+    return [(a + b) // 2 for a, b in pairwise(heads)]
