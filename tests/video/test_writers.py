@@ -1,7 +1,7 @@
 import av
 import numpy as np
 import pytest
-from clips import number_in, numbered
+from clips import number_in, numbered, remux, write_numbered
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -41,3 +41,19 @@ def test_an_mp4_keeps_pictures_and_times(tmp_path, size, wrap):
     assert [frame.time_s for frame in frames] == pytest.approx(TIMES_S, abs=1e-4)
     assert frames[0].to_bgr()[-1, 4] == pytest.approx([40, 40, 200], abs=6)
     assert video.duration_s == pytest.approx(1.58)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".ts", ".mkv"])
+@pytest.mark.parametrize("start_s", [0, 1])
+def test_a_copy_keeps_the_sound_in_step(tmp_path, suffix, start_s):
+    silent = write_numbered(tmp_path / f"silent{suffix}", 100, options={"bf": "0"})
+    # The tone starts half a second before the pictures, and so stops at 2.5 s of their time.
+    video = Video(remux(silent, tmp_path / f"a{suffix}", shift_s=0.5, sound_s=3), start_s=start_s)
+    with Mp4Writer(tmp_path / "copy.mp4", 192, 96, 25, sound=video.sound()) as writer:
+        for frame in video.frames():
+            writer.write(frame, frame.time_s)
+    with av.open(tmp_path / "copy.mp4") as container:
+        heard = [each.time for each in container.decode(audio=0) if each.to_ndarray().std() > 0.05]
+    assert (heard[0], heard[-1]) == pytest.approx((0, 2.5 - start_s), abs=0.05)
+    assert Video(tmp_path / "copy.mp4").browser_offset_s == 0
+    assert list(Video(silent).sound()) == []

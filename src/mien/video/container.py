@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import av
 from av.container import InputContainer
@@ -65,9 +65,9 @@ class Packets:
         self.stated_rates = [float(rate) for rate in rates if rate]
         self.kind = container.format.name.split(",")[0]  # MP4 is "mov", and WebM "matroska"
         self.tick_s = float(self.stream.time_base or 0)
-        flags = Flags(container.format.flags & (Flags.no_timestamps | Flags.ts_discont).value)
-        self.is_bare = Flags.no_timestamps in flags
-        self.may_restart = Flags.ts_discont in flags
+        flags = container.format.flags
+        self.is_bare = bool(flags & cast(int, Flags.no_timestamps.value))
+        self.may_restart = bool(flags & cast(int, Flags.ts_discont.value))
         self.period_s = period_s
         self.error: av.FFmpegError | None = None
         self.has_part_packet = False

@@ -13,6 +13,7 @@ from mien.video.display import deinterlaced
 from mien.video.frame import Frame
 from mien.video.glimpses import Glimpser
 from mien.video.header import read_header
+from mien.video.sound import Heard, read_sound
 
 _MOST_PACKETS_HELD = 2000
 
@@ -50,6 +51,9 @@ class VideoFile:
         for glimpse in Glimpser(self._path, self._header).pictures(count, start_s, end_s):
             for time_s, picture in deinterlaced([glimpse], math.inf, fields=False):
                 yield self.display.frame(picture, round(time_s * self.fps), time_s)
+
+    def sound(self, start_s: float) -> Iterator[Heard]:
+        return read_sound(self._path, self._header.packet_origin, start_s)
 
     def _skip(self, source: FilePackets, start_s: float) -> tuple[Iterator[av.Packet], int, float]:
         """The packets from the last key frame before `start_s`, with its number and time.

@@ -69,12 +69,15 @@ class LiveVideo:
         self._reader.start()
         self._first = self._take()
         if self._display is None or self._first is None:
-            self.__exit__()
+            self.close()
             raise self._error or MienError(f"No picture came from {self.source.label}.")
         self.width, self.height = self._display.width, self._display.height
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._backlog.close()
         self._reader.join(2 * _POLL_S)  # longer only if the source is silent, and then it is idle
 

@@ -10,6 +10,7 @@ from mien.video.folders import PICTURE_SUFFIXES, FrameFolder
 from mien.video.footage import VideoFile
 from mien.video.frame import Frame
 from mien.video.header import DEFAULT_FPS
+from mien.video.sound import Heard
 
 MAX_FPS = 10_000
 _ROUNDING_S = 1e-6
@@ -93,6 +94,12 @@ class Video:
         numbers are estimates.
         """
         return self._source.glimpses(count, *self._span)
+
+    def sound(self) -> Iterator[Heard]:
+        """The sound from the span's start, if there is any, for `Mp4Writer`. Mien measures none."""
+        return (
+            self._source.sound(self._span[0]) if isinstance(self._source, VideoFile) else iter(())
+        )
 
 
 def _check_settings(fps: float | None, start_s: float, end_s: float | None) -> None:

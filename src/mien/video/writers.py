@@ -1,6 +1,6 @@
 """Writes masks without loss, and pictures for browsers, each at its true time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -13,6 +13,7 @@ from av.video.reformatter import ColorRange
 from mien.video.container import FilePackets
 from mien.video.display import plane_array
 from mien.video.frame import Frame
+from mien.video.sound import Heard, SoundTrack
 
 _SMPTE_170M = 6  # FFmpeg's number for the BT.601 matrix, which `Frame` uses
 _KEY_FRAME_S = 2  # so that a browser seeks at once
@@ -42,7 +43,10 @@ class _H264Writer:
 
     def close(self) -> None:
         with self._container:
-            self._mux(None)
+            self._drain()
+
+    def _drain(self) -> None:
+        self._mux(None)
 
     def _write(self, picture: av.VideoFrame, time_s: float) -> None:
         picture.pts = self._latest = max(round(time_s / self._tick), self._latest + 1)
@@ -76,9 +80,12 @@ class Mp4Writer(_H264Writer):
     """An MP4 that browsers play. An odd width or height gains a pixel.
 
     The file starts with the first frame written: a browser's `currentTime` is `time_s + offset_s`.
+    It is silent unless given a `Video`'s `sound()`.
     """
 
-    def __init__(self, path: str | Path, width: int, height: int, fps: float) -> None:
+    def __init__(
+        self, path: str | Path, width: int, height: int, fps: float, *, sound: Iterable[Heard] = ()
+    ) -> None:
         container = av.open(
             f"file:{Path(path).absolute()}",
             "w",
@@ -94,6 +101,10 @@ class Mp4Writer(_H264Writer):
         stream.codec_context.colorspace = _SMPTE_170M
         stream.codec_context.thread_type = "FRAME"
         self.offset_s = 0.0
+        pieces = iter(sound)
+        self._sound = (
+            SoundTrack(container, first, pieces) if (first := next(pieces, None)) else None
+        )
 
     def write(self, image: Frame | np.ndarray, time_s: float) -> None:
         """`image` is a `Frame`, or (height, width, 3) BGR."""
@@ -106,6 +117,13 @@ class Mp4Writer(_H264Writer):
         if self._latest < 0:
             self.offset_s = 0.0 - time_s
         self._write(picture, time_s + self.offset_s)
+        if self._sound:
+            self._sound.write_until(time_s, self.offset_s)
+
+    def _drain(self) -> None:
+        super()._drain()
+        if self._sound:
+            self._sound.close()
 
 
 def read_masks(path: str | Path) -> Iterator[np.ndarray]:
