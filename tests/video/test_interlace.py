@@ -93,3 +93,11 @@ def test_glimpses_have_no_combing(footage):
     assert len(glimpses) > 1
     for frame in glimpses:
         assert {number_in(frame.y[row : row + 1]) for row in (20, 21)} == {_shown(2 * frame.index)}
+
+
+def test_a_copy_that_stopped_within_a_frame_is_cut_off(footage, tmp_path):
+    data = footage[0].read_bytes()
+    (cut := tmp_path / footage[0].name).write_bytes(data[: len(data) * 4 // 5 | 1])
+    video = Video(cut)
+    assert len(list(video.frames())) < COUNT
+    assert video.lost[-1].end_s is None

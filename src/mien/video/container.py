@@ -19,14 +19,16 @@ from mien.video.display import DECODER_OPTIONS, check_size
 # picture patterns open whatever they name, so only demuxers that read their own file are allowed.
 SELF_CONTAINED = (
     "mov,matroska,avi,mpegts,mpeg,dv,asf,flv,ogg,mxf,nut,rm,wtv,dhav,cine,ivf,yuv4mpegpipe,"
-    "gif,apng,h264,hevc,m4v,mpegvideo,mjpeg,mpjpeg,obu"
+    "gif,apng,h264,hevc,m4v,mpegvideo,mpjpeg,obu"
 )
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.still_image | Disposition.timed_thumbnails
 # These demuxers pass over bytes that they cannot parse, and only the packets' places show it.
 _SKIP_DAMAGE_SILENTLY = ("matroska", "avi", "flv")
 _MOST_FRAMING_BYTES = 256
 _RIFF_HEAD_BYTES = 8
-_TRANSPORT_PACKET_BYTES = (188, 192, 204)
+_MOST_MARK_BYTES = 12
+# Containers made of equal blocks, and the sizes that those come in.
+_BLOCK_BYTES = {"mpegts": (188, 192, 204), "dv": (120_000, 144_000)}
 
 
 def footage_stream(container: InputContainer, name: str) -> VideoStream:
@@ -166,8 +168,8 @@ class FilePackets(Packets):
         if self.kind == "mov":
             last = self.stream.index_entries[-1]
             return last.pos + last.size > size
-        if self.kind == "mpegts":
-            return all(size % each for each in _TRANSPORT_PACKET_BYTES)
+        if self.kind in _BLOCK_BYTES:
+            return all(size % each for each in _BLOCK_BYTES[self.kind])
         if self.kind == "avi":
             promised_s = self.stream.frames * self.tick_s
             return _avi_size(self.path) > size and self.reached_s < promised_s
@@ -177,6 +179,11 @@ class FilePackets(Packets):
             short_s = (self.container.duration or 0) / av.time_base - self.reached_s
             return short_s > (-self.period_s if _matroska_size(self.path) > size else 1)
         return False
+
+
+def holds_picture(packet: av.Packet) -> bool:
+    """Whether it is more than an end mark or a placeholder, which decoders may refuse."""
+    return packet.size > _MOST_MARK_BYTES
 
 
 def stamp_of(packet: av.Packet) -> int | None:

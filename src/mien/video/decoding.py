@@ -9,7 +9,7 @@ from fractions import Fraction
 import av
 from av.video.frame import PictureType
 
-from mien.video.container import Packets, stamp_of
+from mien.video.container import Packets, holds_picture, stamp_of
 from mien.video.display import Timed
 
 # Codecs in which every packet holds a picture. In others, a packet may mean "no change".
@@ -23,7 +23,6 @@ _IN_FLIGHT = 48  # more packets than threads and reordering together can hold ba
 _MOST_WAITING = 16  # H.264's longest run of B-frames
 _DOUBT_PERIODS = 6
 _NUDGE_S = 0.001
-_SMALLEST_PICTURE_BYTES = 12  # smaller packets are end marks, which decoders may refuse
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,11 +119,7 @@ class Decoder:
             stamp = stamp_of(packet)
             if packet.is_corrupt and stamp is not None:
                 self._doubts.append(stamp if packet.dts is None else packet.dts)
-            if (
-                stamp is not None
-                and not packet.is_discard
-                and packet.size > _SMALLEST_PICTURE_BYTES
-            ):
+            if stamp is not None and not packet.is_discard and holds_picture(packet):
                 self._sent.append(stamp)
             yield from self._decode(packet)
         self._is_cut_off = self._source.stops_early()

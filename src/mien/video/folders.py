@@ -19,7 +19,7 @@ from mien.video.frame import Frame
 
 _VIDEO_SUFFIXES = re.compile(
     r"\.(mp4|m4v|mov|qt|3gp|3g2|mkv|webm|avi|divx|mts|m2ts|m2t|ts|mpg|mpeg|m2v|vob|mod|tod|dv|dif"
-    r"|wmv|asf|flv|f4v|ogv|mxf|nut|rm|rmvb|wtv|dav|cine|ivf|y4m|h264|264|h265|265|hevc|mjpe?g)",
+    r"|wmv|asf|flv|f4v|ogv|mxf|nut|rm|rmvb|wtv|dav|cine|ivf|y4m|h264|264|h265|265|hevc)",
     re.IGNORECASE,
 )
 PICTURE_SUFFIXES = re.compile(r"\.(png|jpe?g|bmp|tiff?|webp|p[gpn]m)", re.IGNORECASE)

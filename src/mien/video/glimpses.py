@@ -10,7 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from mien.video.container import FilePackets, stamp_of
+from mien.video.container import FilePackets, holds_picture, stamp_of
 from mien.video.display import Timed
 from mien.video.header import Header
 
@@ -77,7 +77,7 @@ class Glimpser:
             with suppress(av.FFmpegError, StopIteration):
                 stamp = self._header.packet_origin + round(time_s / source.tick_s)
                 source.container.seek(stamp, stream=source.stream)
-                key = next(packet for packet in source if packet.is_keyframe)
+                key = next(filter(_is_key, source))
                 keys[stamp_of(key)] = key
         return list(keys.values())
 
@@ -87,7 +87,7 @@ class Glimpser:
             if self._seconds(source, packet.dts) >= end_s:
                 break
             times_s.append(self._seconds(source, stamp_of(packet)))
-            if packet.is_keyframe and number and stamp_of(packet) is not None:
+            if number and _is_key(packet):
                 keys.append(number)
         return _runs(np.array(times_s), keys, count, start_s, end_s)
 
@@ -113,6 +113,10 @@ class Glimpser:
                     wanted = [each for each in wanted if each > time_s]
                     yield time_s, picture
         codec.flush_buffers()
+
+
+def _is_key(packet: av.Packet) -> bool:
+    return packet.is_keyframe and holds_picture(packet) and stamp_of(packet) is not None
 
 
 def _runs(
