@@ -20,9 +20,9 @@ from tests.made_results import FACE_ACTIONS, Sitter, blink, make_result
 
 FPS, EVENTS_AN_HOUR, REPEATS, STEPS = 30, 5000, 5, 120
 
-# As at the end of `mien code`: the pipeline is imported, and the result has been read.
+# As at the end of `mien code`: what wrote the tables is imported, and the result has been read.
 WRITE = """
-import sys, time, mien.pipeline.job
+import sys, time, mien.pipeline.job, pyarrow.compute
 from mien.results import Result
 result = Result(sys.argv[1])
 result.coding, result.timeline, result.roster

@@ -29,8 +29,8 @@ def chromium():
 
 
 @contextmanager
-def serving(folder):
-    with ReviewServer(folder, by="tester") as server:
+def serving(folder, **choices):
+    with ReviewServer(folder, by="tester", **choices) as server:
         thread = threading.Thread(target=server.serve_forever, args=[0.02])
         thread.start()
         try:

@@ -138,6 +138,14 @@ def test_spans_are_added_over_and_marked_as_reviewed(made, review):
     assert {status for *_, status in events(folder, "1", "blink")} == {"accepted"}
 
 
+def test_the_scene_is_reviewed_apart_from_its_people(made, review):
+    folder = made(events=[*EVENTS, blink(None, 2, 1, 0.1, "light_change")]).folder
+    before = counts(folder)
+    press(review(folder), "n", "v", "m")
+    assert Result(folder).reviewed == [Span(None, "light_change", 0, 10)]
+    assert counts(folder) == before
+
+
 def test_tracks_are_split_merged_swapped_and_dropped(made, review):
     folder = made().folder
     page = review(folder)

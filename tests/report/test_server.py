@@ -119,6 +119,15 @@ def test_a_bad_step_is_refused_with_its_cause(server):
     assert not Result(server.folder).edits
 
 
+def test_the_page_on_disk_follows_once_the_user_pauses(made, monkeypatch):
+    monkeypatch.setattr("mien.report.server._PAUSE_S", 0.01)
+    folder, followed = made().folder, threading.Event()
+    with serving(folder, on_edited=lambda _: followed.set()) as server:
+        ask(server, "step", JSON, step(server, kind="name", person="1", name="the child"))
+        assert followed.wait(30)
+        assert "the child" in (folder / "report.html").read_text(encoding="utf-8")
+
+
 def test_the_command_keeps_the_secret_off_the_browsers_command_line(made, run_mien, monkeypatch):
     folder, opened, seen = made().folder, threading.Event(), {}
 

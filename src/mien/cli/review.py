@@ -25,9 +25,10 @@ def review(
 
     from mien.report.server import ReviewServer
     from mien.results.folder import PRIVATE
+    from mien.study.study import follow_edits
 
     with (
-        ReviewServer(result, port=port, by=by) as server,
+        ReviewServer(result, port=port, by=by, on_edited=follow_edits) as server,
         tempfile.TemporaryDirectory(prefix="review-", dir=server.folder / PRIVATE) as own_folder,
         suppress(KeyboardInterrupt),
     ):

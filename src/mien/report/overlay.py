@@ -5,10 +5,11 @@ from collections import deque
 import cv2
 import numpy as np
 
+from mien.pipeline.settings import Settings
 from mien.report import palette, series
 from mien.report.drawing import WHITE, Pen, resized
 from mien.results import Event, Result
-from mien.results.events import PRESENT
+from mien.results.events import PRESENT, ZONE_PREFIX, is_stay
 from mien.results.spans import SLIVER_S
 from mien.video import Frame
 
@@ -36,7 +37,7 @@ class Overlay:
         self.colours = palette.person_colours(result.coding)
         self.tables = {t: series.read(result, t, start_s, end_s) for t in ("faces", "people")}
         self._action_colours = palette.action_colours(result.coding)
-        self._zones = result.run["settings"]["zones"]
+        self._settings = Settings.of_stage_one(result.run["settings"])
         shown = (event for event in result.coding.events if event.action != PRESENT)
         self._coming = deque(sorted(shown, key=lambda event: event.onset_s))
         self._ongoing: list[Event] = []
@@ -53,9 +54,7 @@ class Overlay:
         pen = Pen(resized(frame.to_bgr(), width, height), max(max(width, height) / 900, 1))
         scale = width / frame.width
         self._advance(frame.time_s)
-        for name, corners in self._zones.items():
-            pen.lines(np.array([corners]) * scale, WHITE, 1)
-            pen.tag(name, *np.array(min(corners, key=sum)) * scale)
+        self._areas(pen, scale)
         bodies, faces = self.rows("people", frame), self.rows("faces", frame)
         for person in bodies | faces:
             self._person(pen, person, bodies.get(person), faces.get(person), scale)
@@ -67,6 +66,16 @@ class Overlay:
         while self._coming and self._coming[0].onset_s <= time_s + SLIVER_S:
             self._ongoing.append(self._coming.popleft())
         self._ongoing = [event for event in self._ongoing if event.offset_s >= time_s - SLIVER_S]
+
+    def _areas(self, pen: Pen, scale: float) -> None:
+        """A zone's tag says who is in it."""
+        areas = [("excluded", corners) for corners in self._settings.excluded.values()]
+        for zone, corners in self._settings.zones.items():
+            inside = [str(e.person) for e in self._ongoing if e.action == ZONE_PREFIX + zone]
+            areas.append((f"{zone}: {', '.join(inside)}" if inside else zone, corners))
+        for label, corners in areas:
+            pen.lines(np.array([corners]) * scale, WHITE, 1)
+            pen.tag(label, *np.array(min(corners, key=sum)) * scale)
 
     def _person(
         self, pen: Pen, person: str, body: Row | None, face: Row | None, scale: float
@@ -89,7 +98,7 @@ class Overlay:
         self._actions(pen, person, left - 1, top + height + 3)
 
     def _actions(self, pen: Pen, person: str | None, x: float, y: float) -> None:
-        actions = [event.action for event in self._ongoing if event.person == person]
+        actions = [e.action for e in self._ongoing if e.person == person and not is_stay(e.action)]
         y = min(y, pen.picture.shape[0] - len(actions) * pen.tag_height)
         for i, action in enumerate(actions):
             pen.tag(action, x, y + i * pen.tag_height, self._action_colours[action])

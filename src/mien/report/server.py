@@ -10,7 +10,8 @@ import logging
 import re
 import secrets
 import sys
-import time
+import threading
+from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -28,8 +29,7 @@ from mien.results.folder import edit_lock
 
 LARGEST_STEP_BYTES = 2**16
 
-# `report.html` is written again once the user has paused for this long.
-_PAUSE_S = 3.0
+_PAUSE_S = 2.0
 _BLOCK_BYTES = 2**18
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -43,15 +43,27 @@ _log = logging.getLogger(__name__)
 
 
 class ReviewServer(ThreadingTCPServer):
-    """Serves the result in `folder` at `url`. Port 0 is any free one. Close it when done."""
+    """Serves the result in `folder` at `url`. Port 0 is any free one. Close it when done.
+
+    When the user pauses after edits, and on closing, it writes `report.html` again and calls
+    `on_edited` with the folder.
+    """
 
     daemon_threads = True
     # On Windows this would let another program take over the port.
     allow_reuse_address = sys.platform != "win32"
 
-    def __init__(self, folder: str | Path, *, port: int = 0, by: str | None = None) -> None:
-        self._by, self._editor = by, Editor(folder, by)
-        self._edited_at: float | None = None
+    def __init__(
+        self,
+        folder: str | Path,
+        *,
+        port: int = 0,
+        by: str | None = None,
+        on_edited: Callable[[Path], None] | None = None,
+    ) -> None:
+        self._editor, self._on_edited = Editor(folder, by), on_edited
+        self._pause: threading.Timer | None = None
+        self._is_behind, self._catching_up = False, threading.Lock()
         self.folder = self._editor.result.folder
         self.playable = playback.find_playable(self._editor.result, self.folder)
         self.secret = secrets.token_urlsafe(24)
@@ -62,7 +74,7 @@ class ReviewServer(ThreadingTCPServer):
         """The result as it is on disk, where another run or editor may have changed it."""
         with edit_lock(self.folder):
             if revision(Result(self.folder)) != revision(self._editor.result):
-                self._editor = Editor(self.folder, self._by)
+                self._editor = Editor(self.folder, self._editor.by)
                 self.playable = playback.find_playable(self._editor.result, self.folder)
             return self._editor.result
 
@@ -73,33 +85,42 @@ class ReviewServer(ThreadingTCPServer):
             if step.get("revision") != revision(before):
                 return {"refused": "The result was changed outside this page.", "stale": True}
             take_step(self._editor, step)
-            self._edited_at, after = time.monotonic(), self._editor.result
+            after = self._editor.result
+            self._await_pause()
             answer: dict[str, Any] = {"state": page_state(after)}
             if _tracks(after) != _tracks(before):
                 answer["pieces"] = list(series.packed_pieces(after))
             return answer
 
-    def service_actions(self) -> None:
-        if self._edited_at is not None and time.monotonic() > self._edited_at + _PAUSE_S:
-            self._update_report()
-
     def server_close(self) -> None:
         super().server_close()
-        if self._edited_at is not None:
-            self._update_report()
+        if self._pause is not None:
+            self._pause.cancel()
+        self._catch_up()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         # A browser drops its connection at every seek.
         if not isinstance(sys.exception(), ConnectionError | TimeoutError):
             super().handle_error(request, client_address)
 
-    def _update_report(self) -> None:
-        self._edited_at = None
-        try:
-            with edit_lock(self.folder):
-                write_page(self.current())
-        except (MienError, OSError) as error:
-            _log.warning("The edits are saved, but report.html doesn't show them yet: %s", error)
+    def _await_pause(self) -> None:
+        if self._pause is not None:
+            self._pause.cancel()
+        self._is_behind, self._pause = True, threading.Timer(_PAUSE_S, self._catch_up)
+        self._pause.start()
+
+    def _catch_up(self) -> None:
+        with self._catching_up:
+            if not self._is_behind:
+                return
+            self._is_behind = False
+            try:
+                with edit_lock(self.folder):
+                    write_page(self.current())
+            except (MienError, OSError) as error:
+                _log.warning("The edits are saved, but report.html lacks them: %s", error)
+            if self._on_edited:
+                self._on_edited(self.folder)
 
 
 def _tracks(result: Result) -> dict[str, list]:

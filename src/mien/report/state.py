@@ -24,6 +24,7 @@ def page_state(result: Result) -> dict[str, Any]:
         "version": run["versions"]["mien"],
         "lost": [[span["start_s"], span["end_s"] or run["end_s"]] for span in run["lost"]],
         "zones": list(run["settings"]["zones"].items()),
+        "excluded": list(run["settings"].get("excluded", {}).values()),
         # Pairs, since JavaScript reorders an object's keys when they look like numbers.
         "persons": list(palette.person_colours(coding).items()),
         "actions": list(palette.action_colours(coding).items()),

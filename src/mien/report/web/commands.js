@@ -17,11 +17,6 @@ const NEEDS = {
 const jump = (time) => (player.pause(), player.seek(time));
 const actionFor = (key) => store.actionsOf(selection.person)[key - 1];
 
-function replay({ onset, apex, end }) {
-  jump(onset - 0.5);
-  player.play(end + 0.5, apex);
-}
-
 // Each is [keys, help, what it does, what it needs, its button's name].
 const COMMANDS = {
   Watch: {
@@ -39,7 +34,8 @@ const COMMANDS = {
   "Go through events": {
     next: [["N"], "Next event", () => queue.step(1), null, "Next"],
     previous: [["P"], "Previous event", () => queue.step(-1), null, "Back"],
-    replay: [["Enter"], "Play the event", () => replay(selection.event), "event"],
+    replay: [["Enter"], "Play the event", () => player.replay(selection.event), "event"],
+    autoplay: [["L"], "Play each event as it comes up", () => $("autoplay").click()],
     toOnset: [["Q"], "Go to its onset", () => jump(selection.event.onset), "event"],
     toApex: [["W"], "Go to its apex", () => jump(selection.event.apex), "event"],
     toOffset: [["E"], "Go to its offset", () => jump(selection.event.offset), "event"],
@@ -112,6 +108,7 @@ document.addEventListener("keydown", (event) => {
   const isControls = ["Space", "Enter"].includes(key) && event.target.matches("button, a, input, select, summary");
   if (!command || isControls) return;
   event.preventDefault();
+  if (event.target.matches("select")) event.target.blur();
   // A key that is held down must not judge events that nobody has seen.
   if (!(event.repeat && command.isEdit)) run(command, key);
 });

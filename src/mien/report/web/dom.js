@@ -65,6 +65,8 @@ function blank(canvas, width = canvas.clientWidth, height = canvas.clientHeight)
   return { context, width, height };
 }
 
+const ZONE_PREFIX = "in_zone:";
+
 const words = {
   clock(seconds, digits = 2) {
     const rounded = Number(seconds.toFixed(digits));
@@ -81,7 +83,7 @@ const words = {
   number: (value, digits) => (Number.isFinite(value) ? value.toFixed(digits).replace("-", "−") : "–"),
   count: (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`,
   person: (name) => (name === null ? "Scene" : /^\d+(_part\d+)*$/.test(name) ? `Person ${name}` : name),
-  action: (name) => (name.startsWith("in_zone:") ? `in ${name.slice(8)}` : name.replaceAll("_", " ")),
+  action: (name) => (name.startsWith(ZONE_PREFIX) ? name.replace(ZONE_PREFIX, "in ") : name.replaceAll("_", " ")),
 };
 
 /** Say what happened, briefly. Trouble stays longer. */

@@ -56,8 +56,7 @@ const inspector = {
     $("events").replaceChildren(...rows);
     if (hadFocus) $("events").querySelector("[aria-current=true]")?.focus({ preventScroll: true });
     const judged = events.filter((event) => event.status !== "machine").length;
-    const place = events.includes(selection.event) ? `No. ${at + 1} · ` : "";
-    $("progress").textContent = `${place}${judged} of ${events.length.toLocaleString("en")} reviewed`;
+    $("progress").textContent = `${judged} of ${events.length.toLocaleString("en")} reviewed`;
   },
 
   row(event) {

@@ -32,7 +32,7 @@ function lanesOf(person, isFolded) {
     lanes.push(amount("speed", "people", body, "speed"));
   }
   for (const [zone, track] of person === null ? series.tables.zones : []) {
-    lanes.push(amount(`motion in ${zone}`, "zones", track, "motion_energy"));
+    lanes.push(amount(`${zone} motion`, "zones", track, "motion_energy"));
   }
   return lanes;
 }
@@ -123,15 +123,22 @@ class LanePainter {
   /** With several frames to a pixel, the least and the greatest of them, so that no peak is lost. */
   extremes({ first, stop }, values, y, isArea) {
     const rows = this.rowsAtPixels;
-    for (let x = 0; x < rows.length - 1; x++) {
-      let [least, most] = [Infinity, -Infinity];
-      const last = Math.min(rows[x + 1], stop - 1) - first;
+    // Whole pixels, and one rectangle for a run of equal columns, are several times faster to draw.
+    let run = { x: 0, top: NaN, bottom: NaN };
+    for (let x = 0; x < rows.length; x++) {
+      let least = Infinity;
+      let most = -Infinity;
+      const last = Math.min(rows[x + 1] ?? -1, stop - 1) - first;
       for (let i = Math.max(rows[x] - first, 0); i <= last; i++) {
         if (values[i] < least) least = values[i];
         if (values[i] > most) most = values[i];
       }
-      if (least > most || frames.ends[rows[x + 1]] < view.time(x)) continue;
-      this.context.fillRect(x, y(most) - 0.5, 1, y(isArea ? 0 : least) - y(most) + 1);
+      const isSeen = least <= most && frames.ends[rows[x + 1]] >= view.time(x);
+      const top = isSeen ? Math.floor(y(most)) : NaN;
+      const bottom = Math.floor(y(isArea ? 0 : least)) + 1;
+      if (top === run.top && bottom === run.bottom) continue;
+      if (run.top >= 0) this.context.fillRect(run.x, run.top, x - run.x, run.bottom - run.top);
+      run = { x, top, bottom };
     }
   }
 

@@ -26,19 +26,27 @@ function drawTag(context, text, colour, x, y, right) {
   context.fillText(text, x + 5, y + 12.5);
 }
 
-function drawZones(context, scale, colour) {
-  context.strokeStyle = context.fillStyle = colour;
+/** Outline and label the zones and the excluded areas. */
+function drawAreas(context, scale, colour, labelOf = (zone) => zone) {
+  const zones = [...store.zones].map(([zone, corners]) => [labelOf(zone), corners, []]);
+  const excluded = store.excluded.map((corners) => ["excluded", corners, [3, 4]]);
+  context.strokeStyle = colour;
   context.lineWidth = 1;
-  context.setLineDash([5, 4]);
-  for (const [name, corners] of store.zones) {
+  for (const [label, corners, dashes] of [...excluded, ...zones]) {
+    context.setLineDash(dashes);
     context.beginPath();
     for (const [x, y] of corners) context.lineTo(x * scale, y * scale);
     context.closePath();
     context.stroke();
     const [x, y] = corners.reduce((a, b) => (a[0] + a[1] <= b[0] + b[1] ? a : b));
-    context.fillText(name, Math.max(x * scale, 0) + 5, Math.max(y * scale, 0) + 15);
+    drawTag(context, label, "#ffffffcc", x * scale, Math.max(y * scale, 0), store.run.width * scale);
   }
   context.setLineDash([]);
+}
+
+function isOngoing(person, action) {
+  const event = store.eventAt(person, action, player.time);
+  return event !== undefined && event.status !== "rejected";
 }
 
 const overlay = {
@@ -47,7 +55,10 @@ const overlay = {
     if (!$("show-overlay").checked) return;
     const scale = width / store.run.width;
     context.font = `600 12px ${theme.font}`;
-    drawZones(context, scale, "#fff");
+    drawAreas(context, scale, "#fff", (zone) => {
+      const inside = [...store.persons.keys()].filter((person) => isOngoing(person, ZONE_PREFIX + zone));
+      return inside.length ? `${zone}: ${inside.join(", ")}` : zone;
+    });
     for (const [person, colour] of store.persons) {
       const [body, face] = [series.body(person), series.face(person)].map((track) =>
         track?.box(player.row)?.map((value) => value * scale),
@@ -92,10 +103,8 @@ const overlay = {
   },
 
   drawActions(context, person, x, y, width, height) {
-    const ongoing = store.actionsOf(person).filter((action) => {
-      const event = action !== "present" && store.eventAt(person, action, player.time);
-      return event && event.status !== "rejected";
-    });
+    const isStay = (action) => action === "present" || action.startsWith(ZONE_PREFIX);
+    const ongoing = store.actionsOf(person).filter((a) => !isStay(a) && isOngoing(person, a));
     y = Math.min(y, height - 19 * ongoing.length);
     for (const [i, action] of ongoing.entries()) {
       drawTag(context, words.action(action), store.actions.get(action), x, y + 19 * i, width);

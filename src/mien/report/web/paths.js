@@ -4,6 +4,7 @@ const MOST_POINTS_IN_PATH = 2000;
 
 const paths = {
   isVisible: false,
+  drawn: [],
 
   /** `{row, x, y}` for some of a person's frames, in canvas pixels. `isJump` follows an absence. */
   points(track, scale) {
@@ -27,13 +28,18 @@ const paths = {
     context.globalAlpha = 1;
     context.font = `600 12px ${theme.font}`;
     context.lineJoin = "round";
-    drawZones(context, scale, theme.ink);
+    drawAreas(context, scale, theme.quiet);
     this.drawn = [...series.tables.people]
       .map(([person, track]) => ({ person, points: this.points(track, scale) }))
       .filter(({ points }) => points.length);
-    for (const { person, points } of this.drawn) this.drawPath(context, store.persons.get(person), points);
+    const fade = (person) => (context.globalAlpha = (this.pointedAt ?? person) === person ? 1 : 0.12);
+    for (const { person, points } of this.drawn) {
+      fade(person);
+      this.drawPath(context, store.persons.get(person), points);
+    }
     for (const { person, points } of this.drawn) {
       const { x, y } = points[points.length >> 1];
+      fade(person);
       drawTag(context, person, store.persons.get(person), x + 6, clamp(y - 22, 0, height - 17), width);
     }
   },
@@ -53,19 +59,29 @@ const paths = {
     }
   },
 
-  goTo({ offsetX, offsetY }) {
-    let nearest = { distance: 20 };
+  nearest({ offsetX, offsetY }) {
+    let nearest = { distance: 16 };
     for (const { person, points } of this.drawn) {
       for (const { row, x, y } of points) {
         const distance = Math.hypot(x - offsetX, y - offsetY);
         if (distance < nearest.distance) nearest = { distance, person, row };
       }
     }
-    if (!nearest.person) return;
-    selection.set({ person: nearest.person });
-    player.goTo(nearest.row);
+    return nearest;
+  },
+
+  pointAt(person) {
+    if (person === this.pointedAt) return;
+    this.pointedAt = person;
+    this.draw();
+  },
+
+  goTo({ person, row }) {
+    if (!person) return;
+    selection.set({ person });
+    player.goTo(row);
     $("stage").scrollIntoView({ block: "nearest" });
-    timeline.scrollTo(nearest.person);
+    timeline.scrollTo(person);
   },
 };
 
@@ -74,6 +90,8 @@ new IntersectionObserver((entries) => {
   paths.draw();
 }).observe($("paths"));
 
-$("paths").onclick = (event) => paths.goTo(event);
+$("paths").onclick = (event) => paths.goTo(paths.nearest(event));
+$("paths").onpointermove = (event) => paths.pointAt(paths.nearest(event).person);
+$("paths").onpointerleave = () => paths.pointAt(undefined);
 on("series", () => ($("paths-section").hidden = !series.tables.people.size));
 redrawOn("series picture layout", () => paths.draw());

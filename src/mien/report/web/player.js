@@ -40,6 +40,13 @@ const player = {
     emit("playing");
   },
 
+  /** Play an event, with a little before and after it, and rest at its apex. */
+  replay({ onset, apex, end }) {
+    this.pause();
+    this.seek(onset - 0.5);
+    this.play(Math.min(end + 0.5, frames.ends.at(-1)), apex);
+  },
+
   pause() {
     if (!this.isPlaying) return;
     this.isPlaying = false;

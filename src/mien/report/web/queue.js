@@ -14,6 +14,7 @@ const selection = {
     view.reveal(event);
     player.seek(event.apex);
     timeline.scrollTo(event.person);
+    if ($("autoplay").checked) player.replay(event);
   },
 
   set({ person = this.person, event, span }) {

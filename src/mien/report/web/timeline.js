@@ -78,6 +78,7 @@ const timeline = {
         if (entry?.isIntersecting) {
           timeline.visible.add(block);
           timeline.draw([block]);
+          block.showValues();
         } else if (entry) {
           timeline.visible.delete(block);
           block.canvas.width = 0;
@@ -105,10 +106,7 @@ const timeline = {
 
   draw(blocks = this.visible) {
     const painter = new LanePainter();
-    for (const block of blocks) {
-      painter.paint(block.canvas, block.person, block.lanes);
-      block.showValues();
-    }
+    for (const block of blocks) painter.paint(block.canvas, block.person, block.lanes);
   },
 
   /** Only where the video stays beside the timeline: elsewhere this would scroll it away. */
@@ -130,5 +128,8 @@ redrawOn("state selection", () => {
 redrawOn("time view layout", () => {
   const x = Math.floor(view.x((player.time + frames.ends[player.row]) / 2));
   $("playhead").style.transform = `translateX(${clamp(x, -9, view.width + 9)}px)`;
+});
+
+redrawOn("time state layout", () => {
   for (const block of timeline.visible) block.showValues();
 });
