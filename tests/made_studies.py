@@ -20,11 +20,12 @@ def write_sheet(folder, *lines, name="sheet.csv"):
     return folder / name
 
 
-def make_visit(folder, name, sitters=(LEFT, RIGHT), blinks=None, **more):
+def make_visit(folder, name, sitters=(LEFT, RIGHT), blinks=None):
     """The result `out/NAME` of `NAME.mp4`. `blinks` has each person's onsets."""
     (video := folder / f"{name}.mp4").touch()
     events = [blink(person, s) for person, onsets_s in (blinks or {}).items() for s in onsets_s]
-    return make_result(folder / "out" / name, sitters=sitters, events=events, video=video, **more)
+    run = {"input": {"sha256": name}}
+    return make_result(folder / "out" / name, sitters=sitters, events=events, video=video, run=run)
 
 
 def read_table(path):

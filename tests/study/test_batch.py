@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
+from pathlib import PurePosixPath
 
 import psutil
 import pyarrow.parquet as pq
@@ -16,6 +17,7 @@ from made_studies import read_table, write_sheet, write_walk
 import mien
 from mien.results.editor import Editor
 from mien.results.folder import is_result
+from mien.study.register import Register
 
 MIEN = [sys.executable, "-c", "from mien.cli import main; main()"]
 CORRUPT = 7
@@ -181,3 +183,14 @@ def test_videos_that_were_moved_keep_their_results(tmp_path):
     assert [r.name for r in before.recordings] == ["day1/v_mov", "day1/v_mp4", "day2/v"]
     shutil.move(tmp_path / "card", tmp_path / "archive")
     assert mien.code_study(tmp_path / "archive", out, only="scene", workers=1).rows == before.rows
+
+
+def test_equal_file_names_are_told_apart_by_their_folders_wherever_they_move(tmp_path):
+    def enrol(root):
+        places = [f"{who}/{visit}/video.mp4" for who in ("s1", "s2") for visit in ("pre", "post")]
+        with Register.changing(tmp_path / "out") as register:
+            wanted = {tmp_path / root / place: PurePosixPath("video") for place in places}
+            return list(register.enrol(wanted, {}).values())
+
+    assert enrol("here") == ["s1_pre_video", "s1_post_video", "s2_pre_video", "s2_post_video"]
+    assert enrol("there") == enrol("here")

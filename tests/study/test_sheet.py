@@ -20,7 +20,8 @@ CLEAN = (
             "My study",
             ";;",
             "Video;Subject ID;Role;Side;Session;Episodes;Excluded spans",
-            '.\\v\\a.mp4;M1;mother;L;1;"free play: 0:10-1:10,5; still face: 1:10,5 - 2:00";20-25',
+            ".\\v\\a.mp4;M1;mother.;L;1.0;"
+            '"free play: 0:10-1:10,5; still face: 1:10,5 - 2:00";20-25',
             "v/a.mp4; C1 ;child;Right;;;n/a",
         ),
         (

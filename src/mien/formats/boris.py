@@ -38,7 +38,7 @@ def write(
     timeline: Timeline | None,
     date: float,
 ) -> None:
-    events = []
+    events: list[list[Any]] = []
     layers: dict[tuple[str | None, str], int] = defaultdict(int)
     for tier in tiers:
         # BORIS pairs rows by subject, code and modifier, so bouts that overlap differ in modifier.

@@ -166,5 +166,6 @@ def _between_neighbours(slots: list[tuple[str, str | None]]) -> dict[str, float]
     known = [(place, float(value)) for place, (_, value) in enumerate(slots) if value is not None]
     if not known:
         return {}
-    times_ms = np.interp(np.arange(len(slots)), *zip(*known, strict=True))
+    places, known_ms = np.transpose(known)
+    times_ms = np.interp(np.arange(len(slots)), places, known_ms)
     return dict(zip((slot for slot, _ in slots), times_ms.tolist(), strict=True))

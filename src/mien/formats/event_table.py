@@ -77,7 +77,8 @@ def _marks(table: Table, rows: list[Row], clock: Clock) -> Iterator[tuple[Row, M
     stated = [r[1] for r in table.above if len(r) > 1 and words(r[0]) == "time offset s"]
     has_ends = "offset" in table.fields or "duration" in table.fields
     begun: dict[tuple[str, ...], tuple[Row, Mark]] = {}
-    ended, endless = set(), {}
+    ended: set[str] = set()
+    endless: dict[str, Row] = {}
     for row in rows:
         code, edge = table.cell(row, "action"), words(table.cell(row, "edge"))
         if not code and not table.cell(row, "tier"):

@@ -16,7 +16,7 @@ from mien.results.csvfile import from_text
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 200
-MOST_ROWS = 500_000
+MOST_ROWS, MOST_COLUMNS = 500_000, 1000
 _CLOCK_LAYOUT = re.compile(r"\b(?:h+:)?m+:s+(?:[.,]\w+)?\b|\bss\.msec\b")
 
 
@@ -77,7 +77,10 @@ def read_table(path: Path, titles: Mapping[str, Sequence[str]], needed: Sequence
     rows = _rows(text, separator, lambda line, cause: f"{path}, line {line}: {cause}")
     above = [row.cells for row in islice(rows, header + 1)]
     names = above.pop()
-    columns = [_column(title) for title in names]
+    width = max(place for place, title in enumerate(names, 1) if title)
+    if width > MOST_COLUMNS:
+        raise MienError(f"{path} has more than {MOST_COLUMNS:,} columns, which is the limit")
+    columns = [_column(title) for title in names[:width]]
     table = Table(path, separator, columns, _fields(columns, titles), [], above)
     for place in table.fields.values():
         if sum(column.title.lower() == names[place].lower() for column in columns) > 1:
@@ -88,8 +91,8 @@ def read_table(path: Path, titles: Mapping[str, Sequence[str]], needed: Sequence
                 f"{table.where(row)} has more cells than the header. "
                 f"Put quotes around a value that holds {separator!r}"
             )
-        cells = (row.cells + [""] * len(names))[: len(names)]
-        if cells != names and not cells[0].startswith("```"):
+        cells = (row.cells + [""] * width)[:width]
+        if any(cells) and cells != names[:width] and not cells[0].startswith("```"):
             table.rows.append(Row(row.line, cells))
         if len(table.rows) > MOST_ROWS:
             raise MienError(f"{path} has more than {MOST_ROWS:,} rows, which is the limit")

@@ -45,7 +45,7 @@ def action_named(text: str) -> str | None:
     """Mien's action for one of its usual names, such as `Blink`, `AU45` or `1+2`."""
     if text.lower().startswith(ZONE_PREFIX):
         return ZONE_PREFIX + text[len(ZONE_PREFIX) :]
-    name = words(text)
+    name = words(tidy(text))
     if _UNITS.fullmatch(name):
         units = tuple(sorted(map(int, re.findall(r"\d{1,9}", name))))
         return next((action for action, own in ACTION_UNITS.items() if own == units), None)
@@ -54,7 +54,13 @@ def action_named(text: str) -> str | None:
 
 def same_name(name: str) -> str:
     """A key under which names are equal whatever their letter case and spacing."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return tidy(name).casefold()
+
+
+def tidy(name: str) -> str:
+    """A name without what a keyboard or a spreadsheet adds: wide letters, a full stop, `2.0`."""
+    name = " ".join(unicodedata.normalize("NFKC", name).split())
+    return re.sub(r"^(\d+)\.0$|(\w)[.,;]$", r"\1\2", name)
 
 
 def interpret(path: Path, tiers: list[Tier], reading: Reading) -> CodedEvents:
@@ -123,10 +129,10 @@ def _labels(path: Path, tier: Tier, codes: Mapping[str, str]) -> dict[str, str]:
             label = of_tier
         elif same_name(code) in codes or not of_tier:
             label = _label(code or title, codes)
-        elif words(code) in _ABSENT:
+        elif words(tidy(code)) in _ABSENT:
             label = ""
-        elif _TICK.fullmatch(words(code)) or mapped or action_named(code) or len(used) == 1:
-            label = of_tier if code.isdigit() else action_named(code) or of_tier
+        elif _TICK.fullmatch(words(tidy(code))) or mapped or action_named(code) or len(used) == 1:
+            label = of_tier if tidy(code).isdigit() else action_named(code) or of_tier
         else:
             raise MienError(
                 f"{path}: is {code!r} in the tier {tier.name!r} a {of_tier}? Say so with "

@@ -26,8 +26,9 @@ from mien.formats.vocabulary import action_named
 from mien.results import Result
 from mien.results.folder import is_result
 from mien.study import labels
+from mien.study.register import video_of
 from mien.study.sheet import is_study_sheet, read_sheet
-from mien.study.study import Study, video_of
+from mien.study.study import Study
 
 RESAMPLES = 2000
 # With fewer participants, resampling them says nothing about the next one.

@@ -44,6 +44,7 @@ class Digest:
     """Why there are no rows at all."""
     length_s: float | None = None
     edits: int = 0
+    sha256: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     """Those that a study's recordings should share."""
 
@@ -55,7 +56,7 @@ def episodes_of(entry: Entry) -> dict[str, list[Interval]]:
 def digest(folder: Path, entry: Entry) -> Digest:
     """Read from `private/` as long as the result, its edits and its entry are unchanged."""
     path, key = folder / PRIVATE / _CACHE, _key(folder, entry)
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, KeyError, TypeError):
         stored = json.loads(path.read_bytes())
         if stored.pop("key") == key:
             return Digest(**stored | {"casting": roles.Casting(**stored["casting"])})
@@ -100,7 +101,8 @@ def _digest(result: Result, entry: Entry) -> Digest:
         flags.append(f"{unfit} of its edits no longer fit")
     shared = {name: value for name, value in settings.items() if name not in _OWN_SETTINGS}
     shared["version"] = run["versions"]["mien"]
-    return Digest(rows, flags, casting, None, spans.total_s(coded), len(result.edits), shared)
+    length_s, sha256 = spans.total_s(coded), run["input"].get("sha256")
+    return Digest(rows, flags, casting, None, length_s, len(result.edits), sha256, shared)
 
 
 def _is_finite(interval: Interval) -> bool:

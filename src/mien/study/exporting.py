@@ -49,7 +49,7 @@ def export(
     if to not in FORMATS:
         raise MienError(f"There is no format {to!r}. Choose from {', '.join(FORMATS)}")
     if isinstance(source, Study):
-        source, results = source.sheet or source.folder, source.folder
+        results, source = source.folder, source.sheet or source.folder
     source = source.folder if isinstance(source, Result) else Path(source)
     is_one = to != TABLES and is_result(source)
     is_study = not is_one and (source.is_dir() or is_study_sheet(source))

@@ -16,11 +16,15 @@ def reasons_to_look(recordings: Sequence[Recording]) -> dict[str, list[str]]:
     settings = [json.dumps(r.digest.settings) for r in recordings if not r.digest.failure]
     usual = json.loads(Counter(settings).most_common(1)[0][0]) if settings else {}
     reasons = {}
+    first_with: dict[str | None, str] = {}
     for recording in recordings:
         digest = recording.digest
         own = [f"no result: {digest.failure}"] if digest.failure else list(digest.flags)
         if other := [name for name, value in digest.settings.items() if usual.get(name) != value]:
             own.append(f"coded with another {' and '.join(other)} than most")
+        first = first_with.setdefault(digest.sha256, recording.name)
+        if digest.sha256 and first != recording.name:
+            own.append(f"the very same video as {first}")
         if own:
             reasons[recording.name] = own
     return reasons

@@ -6,8 +6,8 @@ Edits live in a result's folder, so a recording keeps its name for good, whateve
 import hashlib
 import json
 import os
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -35,6 +35,20 @@ def stem_of(video: Path) -> str:
 
 def is_registered(out: Path) -> bool:
     return (out / PRIVATE / FILENAME).is_file()
+
+
+def video_of(folder: Path) -> Path:
+    """Where a result's video is, or was. The folder stands in if that is not known."""
+    was = source.read_source(folder)
+    near = (folder / was.get("relative", "")).resolve()
+    return near if near.exists() else Path(was["path"])
+
+
+def results_in(out: Path, under: str = "") -> Iterator[str]:
+    for path in sorted((out / under).iterdir()):
+        if path.is_dir() and not path.is_symlink() and path.name != PRIVATE:
+            name = path.relative_to(out).as_posix()
+            yield from [name] if is_result(path) else results_in(out, name)
 
 
 class Register:
@@ -82,11 +96,20 @@ class Register:
     def set_error(self, name: str, error: str | None) -> None:
         self._recordings[name]["error"] = error
 
-    def by_video(self) -> dict[Path, str]:
-        """Each recording's name, under both of the paths that it may have now."""
-        places = [(name, own["video"]) for name, own in self._recordings.items()]
-        names = {Path(place["path"]): name for name, place in places}
-        return names | {self._relative(place): name for name, place in places}
+    def find(self, videos: Collection[Path]) -> dict[Path, str]:
+        """The names of those videos that are known here, though they may have moved since."""
+        known = self._by_video()
+        if any(video not in known for video in videos):
+            # Results that were coded one at a time are not registered.
+            loose = (name for name in results_in(self.out) if name not in self._recordings)
+            known = {video_of(self.out / name): name for name in loose} | known
+        names = {video: known[video] for video in videos if video in known}
+        if len(names) == len(videos):
+            return names
+        claimed = {*names.values(), *(name for video, name in known.items() if video.exists())}
+        gone = {video: name for video, name in known.items() if name not in claimed}
+        moved = _by_ending([video for video in videos if video not in names], gone)
+        return names | {v: name for v, name in moved.items() if self._has_size(name, v)}
 
     def enrol(
         self, wanted: Mapping[Path, PurePosixPath], sheets: Mapping[Path, Path]
@@ -96,22 +119,14 @@ class Register:
         `sheets` gives the sheet that lists a video. It takes the place of any earlier sheet that
         listed one of the same videos.
         """
-        known = self.by_video()
-        names = {video: known[video] for video in wanted if video in known}
-        new = [video for video in wanted if video not in names]
-        taken = _Names([PRIVATE, TABLE, INDEX, *self._recordings])
-        claimed, rivals = set(names.values()), Counter(str(wanted[v]).casefold() for v in new)
-        for video in new:
-            options = list(_options(video, wanted[video]))
-            own = [n for n in options if n not in claimed and self._holds(n, video)]
-            free = (
-                name
-                for name in options[rivals[options[0].casefold()] > 1 :]
-                if name not in taken and not self._is_occupied(name)
-            )
-            names[video] = own[0] if own else next(free, options[-1])
+        names = self.find(wanted)
+        options = {v: _options(v, wanted[v]) for v in wanted if v not in names}
+        bids = Counter(name.casefold() for own in options.values() for name in own)
+        taken = _Names([PRIVATE, TABLE, INDEX, *self._recordings, *names.values()])
+        for video, own in options.items():
+            free = (n for n in own if bids[n.casefold()] == 1 and n not in taken)
+            names[video] = next((n for n in free if not self._is_occupied(n)), own[-1])
             taken.add(names[video])
-            claimed.add(names[video])
         earlier = [self._recordings.get(names[video], {}).get("sheet") for video in sheets]
         replaced = {place["path"] for place in earlier if place} | set(map(str, sheets.values()))
         for own in self._recordings.values():
@@ -130,19 +145,24 @@ class Register:
         return self._recordings[name]["withdrawn"]
 
     def is_free_for(self, name: str, video: Path) -> bool:
-        return not self._is_occupied(name) or self._holds(name, video)
-
-    def _holds(self, name: str, video: Path) -> bool:
-        """Whether the result under this name is this video's, though the video may have moved."""
-        folder = self.out / name
-        was = source.read_source(folder)
-        if not was or not video.exists():
-            return name in self._recordings and not was and not self.video(name).exists()
-        now = source.describe(video, folder)
-        if was["path"] == now["path"] or was["relative"] == now["relative"]:
+        """Whether a lone video can have this name, with no need to register it."""
+        if not self._is_occupied(name):
             return True
-        is_gone = not Path(was["path"]).exists() and not (folder / was["relative"]).exists()
-        return is_gone and was["bytes"] == now["bytes"]
+        was = video_of(self.out / name)
+        return was == video.resolve() or (not was.exists() and self._has_size(name, video))
+
+    def _by_video(self) -> dict[Path, str]:
+        """Each recording's name, under both of the paths that it may have now."""
+        places = [(name, own["video"]) for name, own in self._recordings.items()]
+        names = {Path(place["path"]): name for name, place in places}
+        return names | {self._relative(place): name for name, place in places}
+
+    def _has_size(self, name: str, video: Path) -> bool:
+        """Cameras use their file names again. Coding checks the whole hash later."""
+        was = source.read_source(self.out / name)
+        if not was or not video.exists():
+            return True
+        return was["bytes"] == source.describe(video, self.out / name)["bytes"]
 
     def _is_occupied(self, name: str) -> bool:
         path = self.out / name
@@ -182,12 +202,33 @@ class _Names:
         return path in self._above or not self._whole.isdisjoint([path, *path.parents])
 
 
-def _options(video: Path, wanted: PurePosixPath) -> Iterator[str]:
+def _options(video: Path, wanted: PurePosixPath) -> list[str]:
     """Names for a video's result, from the plainest to one that no other video can want."""
-    yield str(wanted)
-    flat = "_".join(wanted.parts)
-    if len(wanted.parts) == 1 and video.parent.name:
-        yield f"{video.parent.name}_{flat}"
-    if video.suffix:
-        yield f"{wanted}_{video.suffix[1:].lower()}"
-    yield f"{flat}_{hashlib.sha256(os.fsencode(video)).hexdigest()[:8]}"
+    above = video.parent.parts[1:] if len(wanted.parts) == 1 else ()
+    placed = ["_".join([*above[-n:], wanted.name]) for n in range(1, min(len(above), 3) + 1)]
+    typed = [f"{wanted}_{video.suffix[1:].lower()}"] if video.suffix else []
+    unique = f"{'_'.join(wanted.parts)}_{hashlib.sha256(os.fsencode(video)).hexdigest()[:8]}"
+    return list(dict.fromkeys([str(wanted), *placed, *typed, unique]))
+
+
+def _by_ending(videos: list[Path], gone: Mapping[Path, str]) -> dict[Path, str]:
+    """Pair videos with those that are gone, where the ends of their paths single each other out."""
+    ours, theirs = defaultdict(set), defaultdict(set)
+    for video in videos:
+        for ending in _endings(video):
+            ours[ending].add(video)
+    for video, name in gone.items():
+        for ending in _endings(video):
+            theirs[ending].add(name)
+    names: dict[str, Path] = {}
+    paired = set()
+    for ending in sorted(ours.keys() & theirs.keys(), key=len, reverse=True):
+        if len(ours[ending]) == len(theirs[ending]) == 1:
+            [video], [name] = ours[ending], theirs[ending]
+            if video not in paired and names.setdefault(name, video) == video:
+                paired.add(video)
+    return {video: name for name, video in names.items()}
+
+
+def _endings(path: Path) -> Iterator[tuple[str, ...]]:
+    return (path.parts[n:] for n in range(len(path.parts)))

@@ -19,6 +19,8 @@ from mien.study.entries import Entry, Member
 SEATED_SHARE = 0.5
 # Someone else who is there for this share of a sitter's time is as likely to be the participant.
 RIVAL_SHARE = 0.5
+# Below this share of it, they are passing by.
+PASSING_SHARE = 0.2
 # Someone sits at a place if they are within reach of it for this share of their time.
 STAYING_SHARE = 0.8
 # Two tracks of one person can both be in view for a moment.
@@ -190,7 +192,7 @@ def _follows(track: _Track, place: _Place) -> bool:
 def _only_one(tracks: list[_Track], where: str) -> _Place:
     if not tracks:
         raise _UnclearError(f"nobody stays {where}")
-    place, others = tracks[:1], []
+    place, others = tracks[:1], _Place()
     for track in tracks[1:]:
         (place if _follows(track, place) else others).append(track)
     if spans.total_s(_in_view(others)) >= RIVAL_SHARE * spans.total_s(_in_view(place)):
@@ -226,7 +228,8 @@ def _seat(tracks: list[_Track], seat: str, entry: Entry, width_px: int) -> _Plac
     fewest = {"left": 2, "right": 2, "middle": 3}
     count = max(len(wanted), *(fewest.get(own) or int(own) for own in wanted))
     rivals = [own for own in held[count:] if seated and own[0] >= RIVAL_SHARE * seated[-1][0]]
-    if len(entry.members) == len(seated) == 1 and len(held) == 1 and seat in fewest:
+    is_alone = len(held) == 1 or held[1][0] < PASSING_SHARE * held[0][0]
+    if len(entry.members) == len(seated) == 1 and is_alone and seat in fewest:
         side = seated[0][1][0].home_px[0] / width_px - 0.5
         if seat == ("left" if side < -OFF_CENTRE else "right" if side > OFF_CENTRE else "middle"):
             return seated[0][1]

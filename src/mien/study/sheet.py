@@ -2,6 +2,7 @@
 
 import difflib
 import logging
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
@@ -12,7 +13,7 @@ from typing import Any
 from mien.errors import MienError
 from mien.formats import event_table
 from mien.formats.typed import Row, Table, has_header, read_table
-from mien.formats.vocabulary import same_name
+from mien.formats.vocabulary import same_name, tidy
 from mien.results import spans
 from mien.results.spans import Interval
 from mien.study import sheet_cells as cells
@@ -128,7 +129,7 @@ class _Reader:
             case "file" | "events":
                 values[field] = self._path(field, text)
             case "seat":
-                values[field] = cells.seat_of(text)
+                values[field] = cells.seat_of(tidy(text))
             case "zones":
                 values[field] = self._areas(text)
             case "rest":
@@ -151,8 +152,11 @@ class _Reader:
         return path or forms[0]
 
     def _spelt(self, field: str, text: str) -> str:
-        """`Mother` and `mother` are one role, in the spelling that came first."""
-        return self._spellings.setdefault((field, same_name(text)), " ".join(text.split()))
+        """`Mother` and `mother` are one role, and `07` and `7` one participant, as first spelt."""
+        if field not in (*_LABELS, "episode"):
+            return text
+        key = re.sub(r"^0+(?=\d+$)", "", same_name(text))
+        return self._spellings.setdefault((field, key), tidy(text))
 
     def _read_episodes(self, row: Row, values: Values) -> None:
         table, fields = self._table, self._table.fields
@@ -234,7 +238,7 @@ class _Reader:
     def _joined(self, rows: list[Values]) -> Values:
         """One participant's rows for one recording, of which each may add episodes."""
         joined = {field: self._agreed(rows, field, "file and participant") for field in _OF_MEMBER}
-        episodes = defaultdict(list)
+        episodes: dict[str, list[Interval]] = defaultdict(list)
         for row in rows:
             for name, intervals in row["episodes"].items():
                 episodes[name] += intervals

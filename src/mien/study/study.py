@@ -1,7 +1,6 @@
 """A study's output folder, read with its sheets and all edits."""
 
 import logging
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,14 +9,21 @@ import pyarrow as pa
 
 from mien.errors import MienError
 from mien.files import replacing
-from mien.pipeline import source
 from mien.results.csvfile import write_csv
 from mien.results.events import person_order
-from mien.results.folder import PRIVATE, is_result, make_way, sha256
+from mien.results.folder import is_result, make_way, sha256
 from mien.study.digest import Digest, digest
 from mien.study.entries import Entry
 from mien.study.index import index_page, reasons_to_look
-from mien.study.register import INDEX, TABLE, Register, is_registered, study_lock
+from mien.study.register import (
+    INDEX,
+    TABLE,
+    Register,
+    is_registered,
+    results_in,
+    study_lock,
+    video_of,
+)
 from mien.study.sheet import read_sheet
 from mien.study.table import COLUMNS, Recording, table_rows
 
@@ -111,39 +117,10 @@ def _recording(name: str, folder: Path, entry: Entry, error: str | None) -> Reco
 
 
 def _of_sheet(register: Register, sheet: Path) -> list[tuple[str, Entry]]:
-    entries, names = read_sheet(sheet), register.by_video()
-    if any(entry.video not in names for entry in entries):
-        # They were coded one by one, or the sheet and its videos have moved.
-        found = {name: video_of(register.out / name) for name in _results_in(register.out)}
-        names = {video: name for name, video in found.items()} | names
-        names |= _by_path_ending(entries, names)
+    entries = read_sheet(sheet)
+    names = register.find([entry.video for entry in entries])
     # A name in brackets is no result's, so a recording that wasn't coded takes nobody else's.
     return [(names.get(entry.video, f"({entry.video.name})"), entry) for entry in entries]
-
-
-def _by_path_ending(entries: list[Entry], names: dict[Path, str]) -> dict[Path, str]:
-    """Match videos to those of the same file name that are gone from where they were coded."""
-    claimed = {names.get(entry.video) for entry in entries}
-    gone: dict[str, list[Path]] = {}
-    for video, name in names.items():
-        if name not in claimed and not video.exists():
-            gone.setdefault(video.name, []).append(video)
-
-    def likeness(video: Path, other: Path) -> int:
-        pairs = zip(reversed(video.parts), reversed(other.parts), strict=False)
-        return next((n for n, (a, b) in enumerate(pairs) if a != b), len(video.parts))
-
-    bids: dict[str, list[tuple[int, Path]]] = {}
-    for video in (entry.video for entry in entries if entry.video not in names):
-        scores = [(likeness(video, other), names[other]) for other in gone.get(video.name, [])]
-        best = {own for own in scores if own[0] == max(scores)[0]}
-        for score, name in best if len(best) == 1 else ():
-            bids.setdefault(name, []).append((score, video))
-    return {
-        max(own)[1]: name
-        for name, own in bids.items()
-        if sum(score == max(own)[0] for score, _ in own) == 1
-    }
 
 
 def _of_folder(register: Register) -> list[tuple[str, Entry]]:
@@ -160,21 +137,7 @@ def _of_folder(register: Register) -> list[tuple[str, Entry]]:
     plain = [n for n, sheet in sheets.items() if not sheet and not register.is_withdrawn(n)]
     others = {name: register.video(name) for name in plain}
     if not entries:
-        found = (name for name in _results_in(register.out) if name not in sheets)
+        found = (name for name in results_in(register.out) if name not in sheets)
         others |= {name: video_of(register.out / name) for name in found}
     names = sorted(others.keys() - listed, key=person_order)
     return entries + [(name, Entry(others[name])) for name in names]
-
-
-def video_of(folder: Path) -> Path:
-    """Where a result's video is, or was. The folder stands in if that is not known."""
-    was = source.read_source(folder)
-    near = (folder / was.get("relative", "")).resolve()
-    return near if near.exists() else Path(was["path"])
-
-
-def _results_in(out: Path, under: str = "") -> Iterator[str]:
-    for path in sorted((out / under).iterdir()):
-        if path.is_dir() and not path.is_symlink() and path.name != PRIVATE:
-            name = path.relative_to(out).as_posix()
-            yield from [name] if is_result(path) else _results_in(out, name)
