@@ -100,7 +100,7 @@ def test_who_is_not_found_has_empty_rows_and_comes_first_in_the_index(out):
     )
     study = write_study(enrol(out.parent, *SHEET, *more))
     assert blinks(study.rows)["3", "mother", "whole"] == (None, None, None)
-    assert "call for 2 sitters, and 1 stay" in study.needs_a_look["half"][0]
+    assert "call for 2 sitters, and Mien sees 1" in study.needs_a_look["half"][0]
     assert study.needs_a_look["new"] == ["no result: it has not been coded"]
     page = lxml.html.parse(out / "index.html")
     assert [th.text_content() for th in page.xpath("//tbody//th")] == [

@@ -83,13 +83,17 @@ def _digest(result: Result, entry: Entry) -> Digest:
     rows, flags = [], []
     if not result.complete:
         flags.append(f"damaged: {describe_loss(result).rstrip('.')}")
-    flags += [f"{name} was not found: {why}" for name, why in casting.problems.items()]
+    for why in dict.fromkeys(casting.problems.values()):
+        names = " and ".join(name for name, own in casting.problems.items() if own == why)
+        flags.append(f"{names} not found: {why}")
     flags += [f"{name}: {note}" for name, note in casting.notes.items()]
     for episode, intervals in episodes_of(entry).items():
         window = spans.subtract(spans.intersect(intervals, coded), entry.excluded)
         outside_s = spans.total_s(i for i in spans.subtract(intervals, coded) if _is_finite(i))
         if outside_s > _OVERHANG_S or not spans.intersect(intervals, coded):
-            flags.append(f"the episode {episode} runs past the {run['end_s']:g} s that were coded")
+            flags.append(
+                f"the episode {episode!r} runs past the {run['end_s']:g} s that were coded"
+            )
         seconds = spans.total_s(window)
         summary = summarise(view.coding, result.timeline, window)
         rows += [[row.person, episode, seconds, *row[1:]] for row in summary if row.person]

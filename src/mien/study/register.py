@@ -64,8 +64,6 @@ class Register:
         if stored.get("format", FORMAT) > FORMAT:
             raise MienError(f"{out} has format {stored['format']}, which needs a later Mien")
         self._recordings: dict[str, dict[str, Any]] = stored.get("recordings", {})
-        self.files: dict[str, str | None] = stored.get("files", {})
-        """The hashes of the table and the index, which show a user's changes."""
 
     @classmethod
     @contextmanager
@@ -74,7 +72,7 @@ class Register:
         with study_lock(out):
             register = cls(out)
             yield register
-            stored = {"format": FORMAT, "recordings": register._recordings, "files": register.files}
+            stored = {"format": FORMAT, "recordings": register._recordings}
             with replacing(register.out / PRIVATE / FILENAME) as draft:
                 draft.write_text(json.dumps(stored), encoding="utf-8")
 

@@ -235,7 +235,7 @@ def _seat(tracks: list[_Track], seat: str, entry: Entry, width_px: int) -> _Plac
             return seated[0][1]
     if len(seated) != count or rivals or (seat == "middle" and count % 2 == 0):
         found = len(held[:count]) + len(rivals) if rivals else len(seated)
-        raise _UnclearError(f"the seats call for {count} sitters, and {found} stay in view. {_FIX}")
+        raise _UnclearError(f"the seats call for {count} sitters, and Mien sees {found}. {_FIX}")
     row = sorted((place for _, place in seated), key=lambda place: place[0].home_px[0])
     for left, right in pairwise(row):
         _check_sides(left, right)

@@ -8,10 +8,10 @@ from typing import Any
 import pyarrow as pa
 
 from mien.errors import MienError
-from mien.files import replacing
+from mien.formats.guard import Guard
 from mien.results.csvfile import write_csv
 from mien.results.events import person_order
-from mien.results.folder import is_result, make_way, sha256
+from mien.results.folder import PRIVATE, is_result, make_way
 from mien.study.digest import Digest, digest
 from mien.study.entries import Entry
 from mien.study.index import index_page, reasons_to_look
@@ -19,7 +19,6 @@ from mien.study.register import (
     INDEX,
     TABLE,
     Register,
-    is_registered,
     results_in,
     study_lock,
     video_of,
@@ -81,14 +80,14 @@ def write_study(folder: Path, sheet: Path | None = None) -> Study:
     if is_result(study.folder):
         raise MienError(f"{folder} is one recording's result. Give the folder that holds it")
     with study_lock(study.folder):
-        rows, page = study.rows, index_page(study.recordings)
-        with Register.changing(study.folder) as register:
-            for name in (TABLE, INDEX):
-                make_way(study.folder, name, register.files)
-            write_csv(study.folder / TABLE, [c.name for c in COLUMNS], (r.values() for r in rows))
-            with replacing(study.folder / INDEX) as draft:
-                draft.write_text(page, encoding="utf-8")
-            register.files = {TABLE: sha256(study.folder / TABLE), INDEX: None}
+        rows, page, guard = study.rows, index_page(study.recordings), Guard(study.folder)
+        for name in (TABLE, INDEX):
+            if not guard.is_own(study.folder / name):
+                make_way(study.folder, name, {})
+        with guard.writing(study.folder / TABLE) as draft:
+            write_csv(draft, [column.name for column in COLUMNS], (row.values() for row in rows))
+        with guard.writing(study.folder / INDEX) as draft:
+            draft.write_text(page, encoding="utf-8")
     return study
 
 
@@ -96,7 +95,7 @@ def follow_edits(result_folder: Path) -> None:
     """Update the table of the study that a result is part of, if it is."""
     folder = result_folder.resolve()
     for out in folder.parents:
-        if is_registered(out) and (out / TABLE).exists():
+        if (out / TABLE).exists() and (out / PRIVATE).is_dir():
             try:
                 write_study(out)
             except (MienError, OSError) as error:
