@@ -98,6 +98,7 @@ def _write_tables(draft, timeline, sitters, events):
             | {"yaw_deg": 20 * np.sin(t) + gap, "pitch_deg": 5 * np.cos(t) + gap, "roll_deg": gap}
             | {"x_mm": x - 320 + gap, "y_mm": gap - 80, "z_mm": gap + 600, "outer_eye_px": 50 * one}
             | {f"{side}_eye_opening": 0.3 * (1 - scores["blink"]) for side in ("left", "right")}
+            | {"focal_px": 500 * one}
             | {f"{action}_score": score for action, score in scores.items()}
             | {f"{part}_reason": reason for part in ("pose", "eyes", "brows", "mouth")}
         )

@@ -62,6 +62,7 @@ def _record(frame: Frame, face: Face) -> tuple:
         face.outer_eye_px,
         face.left_eye_opening,
         face.right_eye_opening,
+        face.geometry.camera.focal_px,
         *(_REASON_CODES[getattr(face.reasons, part)] for part in PARTS),
         face.landmarks_px[_LANDMARKS_68, :2] - (face.x_px, face.y_px),
     )

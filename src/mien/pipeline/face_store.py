@@ -17,7 +17,7 @@ BOX = ("left_px", "top_px", "width_px", "height_px")
 MEASURES = (
     *("x_px", "y_px", *BOX),
     *("yaw_deg", "pitch_deg", "roll_deg", "x_mm", "y_mm", "z_mm"),
-    *("outer_eye_px", "left_eye_opening", "right_eye_opening"),
+    *("outer_eye_px", "left_eye_opening", "right_eye_opening", "focal_px"),
 )
 PARTS = ("pose", "eyes", "brows", "mouth")
 FACE_RECORD = np.dtype(

@@ -81,7 +81,12 @@ class Editor:
             named = None if actions is None else [_name(action) for action in actions]
             for who in [*coding.persons, None] if person is None else [person]:
                 own = [a for p, a in coding.subjects if p == who and a in coding.actions]
-                checked = own if named is None else [a for a in named if a in own or who]
+                # An action that Mien doesn't code is one that people do, not the scene.
+                checked = [
+                    action
+                    for action in (own if named is None else named)
+                    if action in own or (who is not None and (None, action) not in coding.subjects)
+                ]
                 changes += [
                     self._about("accept", event)
                     for action in checked

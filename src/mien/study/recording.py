@@ -33,11 +33,19 @@ class Result(results.Result):
 
     def _follow(self, edited: results.Result) -> None:
         from mien.report import write_page
+        from mien.study.study import follow_edits
 
         editor = self.edit
         vars(self).clear()
         vars(self).update(vars(edited), edit=editor)
         write_page(self)
+        follow_edits(self.folder)
+
+    def render(self, path: str | Path | None = None, **choices: Any) -> Path:
+        """Write a video with the results drawn on it, as `mien render` does."""
+        from mien.report.render import render
+
+        return render(self, path, **choices)
 
     def plot(
         self, person: str | None = None, *, start_s: float | None = None, end_s: float | None = None
