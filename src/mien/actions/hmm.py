@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Hmm:
 
     def log_densities(self, observations: np.ndarray) -> np.ndarray:
         """Of (time, dimensions) observations, as (time, states)."""
-        return np.logaddexp.reduce(self.component_log_densities(observations), axis=-1)
+        return _log_sum(self.component_log_densities(observations))
 
     def infer(
         self, log_densities: np.ndarray, first: np.ndarray | None = None
@@ -45,7 +46,7 @@ class Hmm:
         """
         if first is None:
             first = np.arange(len(log_densities)) == 0
-        top = log_densities.max(1, keepdims=True)
+        top = reduce(np.maximum, log_densities.T)[:, None]
         # The floor keeps a path open where only an unreachable state explains an observation.
         densities = np.exp(np.maximum(log_densities - top, -200.0), dtype=np.float64)
         posterior, scales = np.empty_like(densities), np.empty(len(densities))
@@ -108,7 +109,7 @@ def reestimate(
 ) -> Hmm:
     """One step of Baum-Welch. `allowed` (time, states) holds the states to what labels say."""
     components = hmm.component_log_densities(observations)
-    densities = np.logaddexp.reduce(components, axis=-1)
+    densities = _log_sum(components)
     held = densities if allowed is None else np.where(allowed, densities, -np.inf)
     posterior, counts, _ = hmm.infer(held, first)
     shares = posterior[..., None] * np.exp(components - densities[..., None]) + _TINY
@@ -131,6 +132,13 @@ def _mixtures(
 def _end_to_end(sequences: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     first = np.concatenate([np.arange(len(each)) == 0 for each in sequences])
     return np.concatenate(sequences).astype(np.float64), first
+
+
+def _log_sum(logs: np.ndarray) -> np.ndarray:
+    """Over the last axis, which is too short for NumPy's reductions to be quick."""
+    parts = np.moveaxis(logs, -1, 0)
+    top = reduce(np.maximum, parts)
+    return top + np.log(sum(np.exp(part - top) for part in parts))
 
 
 def _normalised(values: np.ndarray) -> np.ndarray:

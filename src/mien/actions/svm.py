@@ -5,6 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
+from mien.actions.signals import evenly
+
 MOST_VECTORS = 400
 _NEWTON_STEPS = 30
 
@@ -98,8 +100,7 @@ def _kernel_space(
     """
     if k is None:
         return None, None, samples
-    chosen = np.linspace(0, len(samples) - 1, min(len(samples), MOST_VECTORS)).round().astype(int)
-    vectors = samples[chosen].astype(np.float64)
+    vectors = samples[evenly(len(samples), MOST_VECTORS)].astype(np.float64)
     values, axes = np.linalg.eigh(inverse_quadratic(vectors, vectors, k))
     kept = values > 1e-7 * values[-1]
     whitening = axes[:, kept] / np.sqrt(values[kept])

@@ -1,0 +1,93 @@
+"""From stored records to an action's SVM margins."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mien.actions.basis import basis
+from mien.actions.regions import GREY, LANDMARKS, REGIONS, components_of
+from mien.actions.signals import sigmoid
+from mien.actions.svm import Svm
+
+REGION_NAMES = (*REGIONS, "face")
+ONE_SIDE_YAW_DEG = 40.0  # from here on, only the nearer half of the face counts
+
+
+@dataclass(frozen=True)
+class View:
+    """What an action's SVMs are shown: one region, and how much each kind of feature weighs.
+
+    The halves of the face are averaged, unless the action is `one_sided`, as a wink is.
+    """
+
+    region: str
+    one_sided: bool = False
+    grey: float = 0.7
+    landmarks: float = 0.0
+
+    def inputs(self, records: np.ndarray) -> np.ndarray:
+        """As (frames, features)."""
+        used, scales = self._scales
+        halves = records["codes"][:, :, used] * scales
+        if self.one_sided:
+            return halves.reshape(len(records), 2 * len(used)) * np.float32(0.5**0.5)
+        right = share_of_right(records, by_eyes=self.region == "eyes")[:, None]
+        return halves[:, 0] + right * (halves[:, 1] - halves[:, 0])
+
+    def narrow(self, inputs: np.ndarray) -> np.ndarray:
+        """This view's inputs, from those of the same view with a landmark weight of 1."""
+        is_landmark = np.isin(components_of(self.region), components_of(self.region, LANDMARKS))
+        weights = np.tile(np.where(is_landmark, self.landmarks, 1), 1 + self.one_sided)
+        return (inputs * weights.astype(np.float32))[:, weights > 0]
+
+    @cached_property
+    def _scales(self) -> tuple[np.ndarray, np.ndarray]:
+        scales = basis().steps.copy()
+        for kind, weight in ((GREY, self.grey), (LANDMARKS, self.landmarks)):
+            scales[components_of(self.region, kind)] *= weight
+        used = components_of(self.region)
+        used = used[scales[used] > 0]
+        return used, scales[used]
+
+    def reasons(self, records: np.ndarray) -> np.ndarray:
+        """For each frame, why the region can't be seen, as a place in `REASON_NAMES`."""
+        eyes = records["eyes_reason"].max(1) if self.one_sided else records["eyes_reason"].min(1)
+        brows, mouth = records["brows_reason"], records["mouth_reason"]
+        if self.region == "face":
+            return np.maximum.reduce([eyes, brows, mouth])
+        return {"eyes": eyes, "brows": brows}.get(self.region, mouth)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Two SVMs for one action.
+
+    `still` judges a face with nothing to compare it with. `change` learned from differences within
+    one person, so only the difference between two of its margins means anything.
+    """
+
+    view: View
+    still: Svm
+    change: Svm
+    odds_slope: float
+    odds_offset: float
+
+    def margins(self, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of `still`, and of `change`."""
+        inputs = self.view.inputs(records)
+        return self.still.margins(inputs), self.change.margins(inputs)
+
+    def probabilities(self, records: np.ndarray) -> np.ndarray:
+        """From each picture alone. NaN where the region can't be seen."""
+        odds = self.odds_slope * self.margins(records)[0] + self.odds_offset
+        return np.where(self.view.reasons(records) == 0, sigmoid(odds), np.nan)
+
+
+def share_of_right(records: np.ndarray, *, by_eyes: bool) -> np.ndarray:
+    """How much the picture's right half counts: more as the head turns to the picture's left."""
+    share = np.clip(0.5 + records["yaw_deg"].astype(np.float32) / (2 * ONE_SIDE_YAW_DEG), 0, 1)
+    if by_eyes:
+        hidden = records["eyes_reason"] > 0
+        share = np.where(hidden.any(1), hidden[:, 0], share)
+    return share

@@ -1,0 +1,163 @@
+"""Stage two: one person's records become margins, and margins become scores and events."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.actions import lids
+from mien.actions.classifier import share_of_right
+from mien.actions.held import HeldDetector
+from mien.actions.model import Model
+from mien.actions.rest import Rest, find_rest
+from mien.actions.signals import Movement
+from mien.results import Event
+from mien.results.spans import Interval
+
+LONGEST_BRIDGED_S = 0.25  # an event survives this long without a view of the face
+_BELOW_HALF = 0.499
+
+
+class Decoded(NamedTuple):
+    """`scores` is (frames, actions), and NaN where an action can't be seen.
+
+    A score is at least 0.5 in the frames of its action's events, and below that in all others.
+    """
+
+    scores: np.ndarray
+    events: list[Event]
+
+
+def trace_of(pieces: Iterable[np.ndarray], model: Model) -> np.ndarray:
+    """A row for each record, with what decoding needs of it, in the order of the frames.
+
+    `still`, `change` and `reason` have a value for each of the model's actions.
+    """
+    count = len(model.detectors)
+    row = np.dtype(
+        [
+            ("time_s", "<f8"),
+            ("frame", "<i4"),
+            ("track", "<i4"),
+            ("opening", "<f4"),
+            ("still", "<f4", (count,)),
+            ("change", "<f4", (count,)),
+            ("reason", "u1", (count,)),
+        ]
+    )
+    traces = [np.empty(0, row)]
+    for records in pieces:
+        trace = np.empty(len(records), row)
+        for name in ("time_s", "frame", "track"):
+            trace[name] = records[name]
+        left, right = np.nan_to_num(records["opening"].astype(np.float32)).T
+        opening = left + share_of_right(records, by_eyes=True) * (right - left)
+        trace["opening"] = np.where(records["eyes_reason"].all(1), np.nan, opening)
+        for column, detector in enumerate(model.detectors.values()):
+            classifier = detector.classifier
+            trace["still"][:, column], trace["change"][:, column] = classifier.margins(records)
+            trace["reason"][:, column] = classifier.view.reasons(records)
+        traces.append(trace)
+    whole = np.concatenate(traces)
+    return whole[np.lexsort((whole["track"], whole["frame"]))]
+
+
+def rest_of(trace: np.ndarray, model: Model, span_s: Interval | None = None) -> dict[str, Rest]:
+    """The baseline of each held action: from the resting span, if one is named, or else found.
+
+    An action whose region is never seen, or is not seen in that span, is left out.
+    """
+    rivals: dict[tuple[str, bool], dict[int, HeldDetector]] = defaultdict(dict)
+    for column, detector in enumerate(model.detectors.values()):
+        if isinstance(detector, HeldDetector):
+            view = detector.classifier.view
+            rivals[view.region, view.one_sided][column] = detector
+    times_s = trace["time_s"]
+    named = (span_s[0] <= times_s) & (times_s <= span_s[1]) if span_s else True
+    rests = {}
+    for detectors in rivals.values():
+        columns = list(detectors)
+        seen = np.flatnonzero((trace["reason"][:, columns[0]] == 0) & named)
+        if not len(seen):
+            continue
+        still, change = trace["still"][:, columns][seen], trace["change"][:, columns][seen]
+        if span_s:
+            found = [Rest(level) for level in np.median(change, axis=0).tolist()]
+        else:
+            ceilings = np.array([detector.ceiling for detector in detectors.values()])
+            found = find_rest(times_s[seen], still, change, ceilings)
+        rests |= {model.actions[column]: rest for column, rest in zip(columns, found, strict=True)}
+    return rests
+
+
+def decode(
+    trace: np.ndarray,
+    model: Model,
+    rests: Mapping[str, Rest],
+    *,
+    longest_blink_s: float = lids.LONGEST_BLINK_S,
+    person: str | None = None,
+) -> Decoded:
+    """`rests` must have each held action that the trace ever shows the region of."""
+    times_s = np.ascontiguousarray(trace["time_s"])
+    scores = np.full(trace["reason"].shape, np.nan, np.float32)
+    found: dict[str, list[Movement]] = {action: [] for action in model.actions}
+    for column, (action, detector) in enumerate(model.detectors.items()):
+        for rows in unbroken(times_s, trace["reason"][:, column] == 0):
+            margins = trace["change"][rows, column]
+            if isinstance(detector, HeldDetector):
+                change, excess = rests[action]
+                chances, movements = detector.decode(times_s[rows], margins - change, excess)
+            else:
+                chances, movements = detector.decode(times_s[rows], margins)
+            scores[rows, column] = chances
+            found[action] += [Movement(*rows[list(m[:3])].tolist(), *m[3:]) for m in movements]
+    if lids.BLINK in found and lids.EYES_CLOSED in found:
+        found[lids.BLINK], found[lids.EYES_CLOSED] = lids.settle(
+            times_s, found[lids.BLINK], found[lids.EYES_CLOSED], longest_blink_s
+        )
+    events = []
+    for column, (action, movements) in enumerate(found.items()):
+        own = scores[:, column]
+        agreeing = np.minimum(own, _BELOW_HALF)
+        for movement in movements:
+            during = slice(movement.onset, movement.offset + 1)
+            agreeing[during] = np.maximum(own[during], 0.5)
+            events.append(_event(trace, times_s, action, movement, person))
+        scores[:, column] = agreeing
+    return Decoded(scores, events)
+
+
+def unbroken(times_s: np.ndarray, seen: np.ndarray) -> Iterator[np.ndarray]:
+    """The positions of the `seen` frames, in runs that are parted wherever the view was lost."""
+    rows = np.flatnonzero(seen)
+    if len(rows):
+        pauses_s = np.diff(times_s[rows])
+        usual_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else 0.0
+        lost = pauses_s > max(LONGEST_BRIDGED_S, min(2.5 * usual_s, 1.1))
+        yield from np.split(rows, np.flatnonzero(lost) + 1)
+
+
+def _event(
+    trace: np.ndarray,
+    times_s: np.ndarray,
+    action: str,
+    movement: Movement,
+    person: str | None,
+) -> Event:
+    amplitude = (
+        lids.amplitude(times_s, trace["opening"], movement) if action == lids.BLINK else None
+    )
+    onset_s, apex_s, offset_s = times_s[list(movement[:3])].tolist()
+    return Event(
+        person,
+        action,
+        onset_s,
+        apex_s,
+        offset_s,
+        intensity=movement.intensity,
+        confidence=movement.confidence,
+        amplitude=amplitude,
+        partial=None if amplitude is None else amplitude < lids.LEAST_COMPLETE,
+    )

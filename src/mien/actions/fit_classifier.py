@@ -1,0 +1,242 @@
+"""Train an action's SVMs, and choose their settings on people whom they did not learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.actions.classifier import Classifier, View
+from mien.actions.decoding import unbroken
+from mien.actions.lessons import ABSENT, SHOWN, UNKNOWN, Lesson, Photographs
+from mien.actions.signals import evenly, sigmoid
+from mien.actions.svm import Svm, fit_svm
+
+FOLDS = 4
+COSTS = (30.0, 150.0)
+LANDMARK_WEIGHTS = (0.0, 0.4)
+KERNEL_K = 4.0
+MOST_SAMPLES = 3000  # of each class, for each SVM
+PHOTOGRAPH_SHARE = 0.3  # of a class that recordings have too
+# Coders differ by a few frames on where an event ends, so the frames beside one teach nothing.
+CLEARANCE_S = {True: 0.25, False: 0.1}
+_SURROUNDINGS_S = np.linspace(-0.5, 0.5, 9)
+
+
+@dataclass(frozen=True)
+class Action:
+    """What to learn. A `brief` action comes and goes at once, as a blink does."""
+
+    name: str
+    region: str
+    brief: bool
+    one_sided: bool = False
+
+
+class Rehearsal(NamedTuple):
+    """A lesson's frames that show the region, with margins from SVMs that never saw the person."""
+
+    lesson: Lesson
+    still: np.ndarray
+    change: np.ndarray
+
+    @property
+    def times_s(self) -> np.ndarray:
+        return self.lesson.records["time_s"]
+
+    def runs(self) -> list[np.ndarray]:
+        return list(unbroken(self.times_s, np.ones(len(self.still), bool)))
+
+
+class Trained(NamedTuple):
+    """`rehearsals` has one for each lesson, and `resting` the held-out margins of plain faces."""
+
+    classifier: Classifier
+    rehearsals: list[Rehearsal]
+    resting: np.ndarray
+    settings: dict[str, object]
+
+
+class _Samples(NamedTuple):
+    inputs: np.ndarray
+    shown: np.ndarray
+    weights: np.ndarray
+    participants: np.ndarray
+
+    def where(self, kept: np.ndarray) -> "_Samples":
+        return _Samples(*(column[kept] for column in self))
+
+
+def fit_classifier(
+    action: Action, lessons: Sequence[Lesson], photographs: Photographs | None, *, kernel: bool
+) -> Trained:
+    """With `kernel`, one 1/(k + d²) SVM gives both margins, as in the paper."""
+    widest = View(action.region, action.one_sided, landmarks=1.0)
+    lessons = [
+        replace(one, records=one.records[widest.reasons(one.records) == 0]) for one in lessons
+    ]
+    stills, changes = _samples(action, widest, lessons, photographs)
+    fold_of = _folds(stills)
+    k = KERNEL_K if kernel else None
+
+    def choose(
+        samples: _Samples, views: Sequence[View]
+    ) -> tuple[View, float, list[Svm], np.ndarray]:
+        folds, trials = np.array([fold_of[name] for name in samples.participants]), []
+        for view in views:
+            narrowed = samples._replace(inputs=view.narrow(samples.inputs))
+            for cost in COSTS:
+                machines = [_fit(narrowed.where(folds != n), cost, k) for n in range(FOLDS)]
+                margins = np.zeros(len(folds))
+                for n, machine in enumerate(machines):
+                    margins[folds == n] = machine.margins(narrowed.inputs[folds == n])
+                trial = view, cost, [*machines, _fit(narrowed, cost, k)], margins
+                trials.append((_average_precision(margins, samples), trial))
+        return max(trials, key=lambda trial: trial[0])[1]
+
+    views = [replace(widest, landmarks=weight) for weight in LANDMARK_WEIGHTS]
+    # Differences within a person need people who show both the action and its absence.
+    compares = not kernel and len({fold_of[n] for n in changes.participants[changes.shown]}) > 1
+    compares &= changes.weights[changes.shown].sum() > 0.1 * stills.weights[stills.shown].sum()
+    change = choose(changes, views) if compares else None
+    view, cost, machines, margins = choose(stills, [change[0]] if change else views)
+    change_cost, change_machines = change[1:3] if change else (None, machines)
+
+    rehearsals = []
+    for lesson in lessons:
+        inputs, fold = view.inputs(lesson.records), fold_of.get(lesson.participant, 0)
+        rehearsals.append(
+            Rehearsal(lesson, machines[fold].margins(inputs), change_machines[fold].margins(inputs))
+        )
+    odds = fit_odds(margins, stills.shown, stills.weights)
+    return Trained(
+        Classifier(view, machines[-1], change_machines[-1], *odds),
+        rehearsals,
+        margins[~stills.shown],
+        {"landmark_weight": view.landmarks, "still_cost": cost, "change_cost": change_cost},
+    )
+
+
+def fit_odds(margins: np.ndarray, shown: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Platt's scaling: the slope and offset that turn margins into log odds."""
+    design = np.column_stack([margins, np.ones(len(margins))])
+    weights = weights / weights.sum()
+    ridge = np.array([1e-4, 1e-6])  # classes that never overlap would give an endless slope
+    solution = np.zeros(2)
+    for _ in range(25):
+        chance = sigmoid(design @ solution)
+        slope = design.T @ (weights * (chance - shown)) + ridge * solution
+        curvature = (design.T * weights * chance * (1 - chance)) @ design + np.diag(ridge)
+        solution -= np.linalg.solve(curvature, slope)
+    return float(solution[0]), float(solution[1])
+
+
+def balance(shown: np.ndarray, participants: np.ndarray) -> np.ndarray:
+    """Weights by which someone with four times the samples counts twice, within each class."""
+    weights = np.zeros(len(shown))
+    for members in (shown, ~shown):
+        _, who, counts = np.unique(participants[members], return_inverse=True, return_counts=True)
+        if len(who):
+            weights[members] = counts[who] ** -0.5 * len(who) / np.sqrt(counts).sum()
+    return weights
+
+
+def _fit(samples: _Samples, cost: float, k: float | None) -> Svm:
+    """Both classes weigh the same, however rare the action is."""
+    totals = np.bincount(samples.shown, samples.weights, 2)
+    weights = samples.weights / (2 * totals[samples.shown.astype(int)])
+    # The kernel's values are 1/k at most, and vary 1/k² as fast as a dot product.
+    return fit_svm(samples.inputs, samples.shown, cost=cost * (k or 1) ** 2, weights=weights, k=k)
+
+
+def _samples(
+    action: Action, view: View, lessons: Sequence[Lesson], photographs: Photographs | None
+) -> tuple[_Samples, _Samples]:
+    """Faces as they are, and as differences from the same person's rest or surroundings."""
+    labels = [_teaching_labels(action, view, lesson) for lesson in lessons]
+    pooled = np.concatenate(labels)
+    chosen = np.zeros(len(pooled), bool)
+    for label in (SHOWN, ABSENT):
+        members = np.flatnonzero(pooled == label)
+        chosen[members[evenly(len(members), MOST_SAMPLES)]] = True
+    pieces = []
+    for lesson, own, picked in zip(
+        lessons, labels, np.split(chosen, np.cumsum([len(own) for own in labels])), strict=False
+    ):
+        rows = np.flatnonzero(picked)
+        inputs = view.inputs(lesson.records[rows])
+        if action.brief:
+            baseline = _surroundings(view, lesson.records, rows)
+        elif len(resting := np.flatnonzero(own == ABSENT)):
+            baseline = view.inputs(lesson.records[resting[evenly(len(resting), 200)]]).mean(0)
+        else:
+            baseline = np.full_like(inputs, np.nan)
+        about = np.full(len(rows), lesson.weight), np.full(len(rows), lesson.participant)
+        pieces.append((inputs, inputs - baseline, own[rows] == SHOWN, *about))
+    inputs, differences, shown, weights, names = map(np.concatenate, zip(*pieces, strict=True))
+    stills = _Samples(inputs, shown, weights * balance(shown, names), names)
+    changes = stills._replace(inputs=differences).where(~np.isnan(differences[:, 0]))
+    if photographs and action.name in photographs.labels:
+        stills = _with_photographs(stills, view, photographs, photographs.labels[action.name])
+    return stills, changes
+
+
+def _with_photographs(
+    samples: _Samples, view: View, photographs: Photographs, labels: np.ndarray
+) -> _Samples:
+    kept = (labels != UNKNOWN) & (view.reasons(photographs.records) == 0)
+    shown = labels[kept] == SHOWN
+    least = (
+        PHOTOGRAPH_SHARE / (1 - PHOTOGRAPH_SHARE) * np.bincount(samples.shown, samples.weights, 2)
+    )
+    weights = np.maximum(least / np.maximum(np.bincount(shown, minlength=2), 1), 1)
+    added = _Samples(
+        view.inputs(photographs.records[kept]),
+        shown,
+        weights[shown.astype(int)],
+        photographs.participants[kept],
+    )
+    return _Samples(*map(np.concatenate, zip(samples, added, strict=True)))
+
+
+def _teaching_labels(action: Action, view: View, lesson: Lesson) -> np.ndarray:
+    """Of a brief event only the apex teaches: where coded, or else where the face differs most."""
+    labels = lesson.labels(action.name, clearance_s=CLEARANCE_S[action.brief])
+    if action.brief and len(labels):
+        labels[labels == SHOWN] = UNKNOWN
+        times_s = lesson.records["time_s"]
+        for example in lesson.examples.get(action.name, ()):
+            ends_s = example[:2] if example.apex_s is None else (example.apex_s,) * 2
+            first, last = _nearest(times_s, np.array(ends_s))
+            rows = first + evenly(last - first + 1, 30)
+            moved = view.inputs(lesson.records[rows]) - _surroundings(view, lesson.records, rows)
+            apex = rows[np.argmax((moved**2).sum(1))]
+            if ends_s[0] - 0.1 <= times_s[apex] <= ends_s[1] + 0.1:
+                labels[apex] = SHOWN
+    return labels
+
+
+def _surroundings(view: View, records: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The median face of the second around each of `rows`."""
+    times_s = records["time_s"]
+    around = _nearest(times_s, (times_s[rows, None] + _SURROUNDINGS_S).ravel())
+    needed, places = np.unique(around, return_inverse=True)
+    inputs = view.inputs(records[needed])[places.reshape(len(rows), len(_SURROUNDINGS_S))]
+    return np.sort(inputs, axis=1)[:, len(_SURROUNDINGS_S) // 2]
+
+
+def _nearest(times_s: np.ndarray, wanted_s: np.ndarray) -> np.ndarray:
+    return ((times_s[1:] + times_s[:-1]) / 2).searchsorted(wanted_s)
+
+
+def _folds(samples: _Samples) -> dict[str, int]:
+    """Deal people out in order of how much of the action they show, so that folds are alike."""
+    names, who = np.unique(samples.participants, return_inverse=True)
+    order = np.argsort(-np.bincount(who, samples.shown * samples.weights), kind="stable")
+    return {name: place % FOLDS for place, name in enumerate(names[order].tolist())}
+
+
+def _average_precision(margins: np.ndarray, samples: _Samples) -> float:
+    order = np.argsort(-margins)
+    weights, hits = samples.weights[order], (samples.shown * samples.weights)[order]
+    return float(hits @ (hits.cumsum() / weights.cumsum()) / hits.sum())

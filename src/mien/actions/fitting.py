@@ -1,0 +1,206 @@
+"""Train a model. As in the paper, what follows the SVMs learns from their held-out margins."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mien.actions import held
+from mien.actions.brief import BriefDetector, find_peaks
+from mien.actions.fit_classifier import (
+    CLEARANCE_S,
+    Action,
+    Trained,
+    balance,
+    fit_classifier,
+    fit_odds,
+)
+from mien.actions.held import HeldDetector
+from mien.actions.hmm import Hmm, reestimate, split_into_mixtures
+from mien.actions.lessons import ABSENT, SHOWN, UNKNOWN, Lesson, Photographs, within
+from mien.actions.model import Detector, Model
+from mien.actions.rest import find_rest
+from mien.actions.signals import evenly, sigmoid, window_mean
+from mien.actions.svm import Svm, fit_svm
+from mien.errors import MienError
+
+MATCH_S = 0.15  # how far from a coded brief event its apex may be
+USUAL_AT_REST = 0.9  # the share of resting faces whose `still` margin is under the ceiling
+# The sweep: states for each of rest and the action, and Gaussians for each state.
+HMM_SHAPES = ((1, 1), (1, 2), (2, 1), (2, 2))
+MOST_HMM_STEPS = 12_000
+_THRESHOLDS = np.arange(0.2, 2.0, 0.02)
+_THRESHOLD_BLUR = 0.1
+
+
+def fit_model(
+    actions: Sequence[Action],
+    lessons: Sequence[Lesson],
+    photographs: Photographs | None = None,
+    *,
+    kernel: bool = False,
+) -> Model:
+    """Every setting is chosen among the people given, so a test on anyone else is a fair one."""
+    trained = {a: fit_classifier(a, lessons, photographs, kernel=kernel) for a in actions}
+    detectors: dict[str, Detector] = {}
+    notes = {}
+    for action, own in trained.items():
+        counts: Counter[str] = Counter()
+        for lesson in lessons:
+            counts[lesson.participant] += len(lesson.examples.get(action.name, ()))
+        notes[action.name] = {"examples": counts.total(), "people": len(+counts), **own.settings}
+        if action.brief:
+            detectors[action.name] = _fit_brief(action, own)
+        else:
+            rivals = [
+                other
+                for each, other in trained.items()
+                if each is not action and replace(each, name=action.name) == action
+            ]
+            detectors[action.name] = _fit_held(action, own, rivals)
+    return Model(detectors, notes)
+
+
+def _fit_brief(action: Action, trained: Trained) -> BriefDetector:
+    """Teach the judge with the peaks that are coded events, and those in coded time that aren't."""
+    pieces = []
+    for rehearsal in trained.rehearsals:
+        lesson = rehearsal.lesson
+        for rows in rehearsal.runs():
+            peaks, shapes = find_peaks(rehearsal.times_s[rows], rehearsal.change[rows])
+            apexes_s = rehearsal.times_s[rows][peaks["apex"]]
+            labels = np.where(within(apexes_s, lesson.coded.get(action.name, ())), ABSENT, UNKNOWN)
+            for onset_s, offset_s, _ in lesson.examples.get(action.name, ()):
+                first, stop = apexes_s.searchsorted([onset_s - MATCH_S, offset_s + MATCH_S])
+                if stop > first:
+                    labels[first:stop] = np.where(labels[first:stop] == SHOWN, SHOWN, UNKNOWN)
+                    labels[first + shapes[first:stop, 0].argmax()] = SHOWN
+            pieces.append((shapes, peaks["rise"], labels, np.full(len(peaks), lesson.weight)))
+    shapes, rises, labels, weights = map(np.concatenate, zip(*pieces, strict=True))
+    known, shown = labels != UNKNOWN, labels == SHOWN
+    if not shown.any():
+        raise _unlearnable(action)
+    # A few peaks too small to see, so that the judge has something to refuse in a clean recording.
+    specks = np.tile([np.log(0.3), np.log(0.3), np.median(shapes[:, -1])], (3, 1))
+    shapes, shown = np.vstack([shapes[known], specks]), np.append(shown[known], [False] * 3)
+    weights = np.append(weights[known], [1.0] * 3)
+    machine = fit_svm(shapes, shown, weights=weights)
+    slope, offset = fit_odds(machine.margins(shapes), shown, weights)
+    judge = Svm(slope * machine.weights, np.asarray(slope * machine.bias + offset))
+    return BriefDetector(trained.classifier, judge, float(np.median(rises[labels == SHOWN])))
+
+
+def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> HeldDetector:
+    """`rivals` are the other held actions of the region, which help to find rest."""
+    ceilings = np.array([np.quantile(each.resting, USUAL_AT_REST) for each in (trained, *rivals)])
+    runs, names, weights = [], [], []
+    for own, *others in zip(trained.rehearsals, *(r.rehearsals for r in rivals), strict=True):
+        labels = own.lesson.labels(action.name, clearance_s=CLEARANCE_S[False])
+        if (labels != UNKNOWN).any():
+            still = np.column_stack([each.still for each in (own, *others)])
+            change = np.column_stack([each.change for each in (own, *others)])
+            rest = find_rest(own.times_s, still, change, ceilings)[0]
+            for rows in own.runs():
+                times_s, margins = own.times_s[rows], own.change[rows] - rest.change + rest.excess
+                runs.append((times_s, margins, labels[rows]))
+                names.append(np.full(len(rows), own.lesson.participant))
+                # Each second counts alike, whatever the frame rate.
+                weights.append(np.full(len(rows), own.lesson.weight * np.ptp(times_s) / len(rows)))
+    smooth = [window_mean(*run[:2], held.SMOOTHING_S, held.SMOOTHING_S) for run in runs]
+    labels = np.concatenate([run[2] for run in runs])
+    known = np.flatnonzero(labels != UNKNOWN)
+    margins, shown = np.concatenate(smooth)[known], labels[known] == SHOWN
+    weight = np.concatenate(weights)[known] * balance(shown, np.concatenate(names)[known])
+    if not shown.any() or shown.all() or np.median(margins[shown]) <= 0:
+        raise _unlearnable(action)
+    threshold = _best_threshold(margins, shown, weight)
+    slope, _ = fit_odds(margins / threshold, shown, weight)
+    observations, step_labels, first = _steps(runs, smooth, threshold)
+    trials = []
+    for states, mixtures in HMM_SHAPES:
+        hmm = _fit_hmm(observations, step_labels, first, states, mixtures)
+        detector = HeldDetector(
+            trained.classifier,
+            hmm,
+            _bias(hmm),
+            threshold,
+            odds_slope=max(slope, 1.0),
+            typical=max(float(np.median(margins[shown])), threshold),
+            ceiling=float(ceilings[0]),
+        )
+        found = (detector.activity(observations, first) > 0.5)[step_labels != UNKNOWN]
+        true = step_labels[step_labels != UNKNOWN] == SHOWN
+        # To two places, so that the smaller model wins unless a larger one is clearly better.
+        trials.append(
+            (round(2 * (found & true).sum() / max(found.sum() + true.sum(), 1), 2), detector)
+        )
+    return max(trials, key=lambda trial: trial[0])[1]
+
+
+def _best_threshold(margins: np.ndarray, shown: np.ndarray, weights: np.ndarray) -> float:
+    """The one with the best F1 when each margin is blurred, which a few frames can't sway."""
+    some = evenly(len(margins), 20_000)
+    found = sigmoid((margins[some] - _THRESHOLDS[:, None]) / _THRESHOLD_BLUR)
+    true = (shown * weights)[some]
+    return float(_THRESHOLDS[np.argmax(found @ true / (found @ weights[some] + true.sum()))])
+
+
+def _steps(
+    runs: Sequence[tuple[np.ndarray, ...]], margins: Sequence[np.ndarray], threshold: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The runs on the HMM's clock: observations, labels, and where each sequence begins."""
+    sequences = []
+    for (times_s, _, labels), own in zip(runs, margins, strict=True):
+        steps_s, observations = held.observe(times_s, own, threshold)
+        labels = labels[np.minimum(times_s.searchsorted(steps_s), len(labels) - 1)]
+        cuts = range(200, len(labels), 200)
+        sequences += zip(np.split(observations, cuts), np.split(labels, cuts), strict=True)
+    kept = []
+    for wanted in (SHOWN, ABSENT):
+        alike = [sequence for sequence in sequences if sequence[1].max() == wanted]
+        kept += [alike[n] for n in evenly(len(alike), MOST_HMM_STEPS // 400)]
+    first = np.concatenate([np.arange(len(labels)) == 0 for _, labels in kept])
+    observations, labels = map(np.concatenate, zip(*kept, strict=True))
+    return observations, labels, first
+
+
+def _fit_hmm(
+    observations: np.ndarray, labels: np.ndarray, first: np.ndarray, states: int, mixtures: int
+) -> Hmm:
+    """Baum-Welch, with each labelled step held to the states of its class."""
+    state = np.full(len(labels), -1)
+    for label in (ABSENT, SHOWN):
+        members = np.flatnonzero(labels == label)
+        ranked = members[np.argsort(observations[members, 0], kind="stable")]
+        state[ranked] = label * states + np.arange(len(ranked)) * states // max(len(ranked), 1)
+    count, least_variance = 2 * states, 0.01
+    transitions = 0.9 * np.eye(count) + 0.1 / count
+    start = np.full(count, 1 / count)
+    hmm = Hmm(
+        start,
+        transitions,
+        *split_into_mixtures(observations, state, count, mixtures, least_variance),
+    )
+    allowed = (labels[:, None] == np.arange(count) // states) | (labels[:, None] == UNKNOWN)
+    for _ in range(4):
+        hmm = reestimate(hmm, observations, first, allowed=allowed, least_variance=least_variance)
+    # A recording may begin in any state, and no passage is impossible because it was never seen.
+    return replace(hmm, start=start, transitions=0.996 * hmm.transitions + 0.004 / count)
+
+
+def _bias(hmm: Hmm) -> float:
+    """How much likelier, for each step, rest makes a margin that stays at the threshold."""
+    densities = hmm.log_densities(np.zeros((30, 2)))
+    is_action = np.arange(densities.shape[1]) >= densities.shape[1] // 2
+    rest, action = (
+        hmm.infer(np.where(own, densities, -np.inf))[2][-1] for own in (~is_action, is_action)
+    )
+    return float(rest - action)
+
+
+def _unlearnable(action: Action) -> MienError:
+    return MienError(
+        f"Nothing in the {action.region} region tells the events of {action.name} from other "
+        "time. Check the events' times, and the region."
+    )

@@ -1,0 +1,56 @@
+"""What the eyelids' two actions mean for each other, and how far a blink closes the eyes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mien.actions.signals import Movement
+
+BLINK, EYES_CLOSED = "blink", "eyes_closed"
+LONGEST_BLINK_S = 1.0
+# Lids that stay down for longer without shutting the eyes are a glance down.
+LONGEST_PARTIAL_S = 0.6
+SHUT_OPENING = 0.06  # what the landmarks read for a shut eye, in eye widths
+LEAST_COMPLETE = 0.75
+_OPEN_S = 0.3
+
+
+def settle(
+    times_s: np.ndarray, blinks: Sequence[Movement], closures: Sequence[Movement], longest_s: float
+) -> tuple[list[Movement], list[Movement]]:
+    """Code each fall of the lids once: as a blink, or as a closure if it outlasts `longest_s`."""
+    period_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else 0.0
+
+    def seconds(movement: Movement) -> float:
+        return times_s[movement.offset] - times_s[movement.onset] + period_s
+
+    apexes = np.array([blink.apex for blink in blinks], np.int64)
+    kept, shut = dict(enumerate(blinks)), set()
+    falls = []
+    for closure in closures:
+        inside = range(*apexes.searchsorted([closure.onset, closure.offset + 1]))
+        if sum(seconds(blinks[number]) for number in inside) > seconds(closure) / 2:
+            shut.update(inside)  # one long blink, or a flutter
+        elif seconds(closure) > min(longest_s, LONGEST_BLINK_S):
+            falls.append(closure)
+            for number in inside:
+                del kept[number]
+    falls += [b for n, b in kept.items() if n in shut or seconds(b) <= LONGEST_PARTIAL_S]
+    falls.sort()
+    return (
+        [fall for fall in falls if seconds(fall) <= longest_s + 1e-6],
+        [fall for fall in falls if seconds(fall) > longest_s + 1e-6],
+    )
+
+
+def amplitude(times_s: np.ndarray, openings: np.ndarray, blink: Movement) -> float | None:
+    """The share of the gap between the lids that a blink closes, from 0 to 1.
+
+    The gap is the widest near the blink's start, since the lids of a flutter don't fully part.
+    """
+    first = min(int(times_s.searchsorted(times_s[blink.onset] - _OPEN_S)), max(blink.onset - 1, 0))
+    gap = float(np.nanmax(openings[first : blink.apex + 1]))
+    if not gap > 2 * SHUT_OPENING:
+        return None
+    least = float(np.nanmin(openings[blink.onset : blink.offset + 1]))
+    return min(max((gap - least) / (gap - SHUT_OPENING), 0.0), 1.0)

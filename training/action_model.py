@@ -1,0 +1,72 @@
+"""Train the model that comes with Mien, from the labelled faces in ../shared.
+
+    python -m training.action_model [--work FOLDER]
+
+Features are kept in the work folder, if one is given. Empty it after a change to face tracking.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mien.actions.fit_classifier import Action
+from mien.actions.fitting import fit_model
+from mien.actions.lessons import Lesson, Photographs
+from mien.actions.lids import BLINK, EYES_CLOSED
+from mien.actions.model import SHIPPED_FILE, Model
+from training import action_data as data
+
+ACTIONS = (
+    Action(BLINK, "eyes", brief=True),
+    Action(EYES_CLOSED, "eyes", brief=False),
+    Action(data.BROW_RAISE, "brows", brief=False),
+    Action(data.BROW_LOWER, "brows", brief=False),
+    Action(data.SMILE, "mouth", brief=False),
+)
+
+
+@dataclass(frozen=True)
+class Material:
+    """All that the shipped model learns from."""
+
+    clips: dict[str, Lesson]
+    made: list[Lesson]
+    photographs: Photographs
+
+    def fit(self, actions: Sequence[Action] = ACTIONS, *, without: Iterable[str] = ()) -> Model:
+        left_out = set(without)
+        lessons = [*self.clips.values(), *self.made]
+        lessons = [lesson for lesson in lessons if lesson.participant not in left_out]
+        return fit_model(actions, lessons, self.photographs.without(left_out))
+
+
+def gather(work: Path) -> Material:
+    genki, london = (data.labelled_photographs(name, work) for name in ("genki4k", "london"))
+    london = london.without(name for name in london.participants if not data.is_london_pupil(name))
+    photographs = Photographs(
+        np.concatenate([genki.participants, london.participants]),
+        np.concatenate([genki.records, london.records]),
+        {
+            action: np.append(labels, london.labels[action])
+            for action, labels in genki.labels.items()
+        },
+    )
+    return Material(data.clip_lessons(work), list(data.spliced_smiles(london)), photographs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--work", type=Path)
+    with tempfile.TemporaryDirectory() as scratch:
+        model = gather(parser.parse_args().work or Path(scratch)).fit()
+    model.save(SHIPPED_FILE)
+    for action, notes in model.notes.items():
+        print(action, notes)
+
+
+if __name__ == "__main__":
+    main()
