@@ -39,7 +39,7 @@ def find_persons(
         if one is other or _clash(one, other, tracks, trails):
             return one is other
         one.tracks = sorted(one.tracks + other.tracks, key=lambda number: tracks[number].start_s)
-        one.faces += other.faces
+        one.faces = sorted(one.faces + other.faces)
         of_track.update(dict.fromkeys(other.tracks, one))
         for place in other.faces:
             of_face[place] = one

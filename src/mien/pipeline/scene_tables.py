@@ -128,7 +128,8 @@ class _Stays:
     """Gathers where each person was, and when their movement was measured, a piece at a time."""
 
     def __init__(self, timeline: Timeline, settings: Settings, cuts_s: np.ndarray) -> None:
-        self._timeline, self._cuts_s = timeline, cuts_s
+        self._timeline, self._decoded = timeline, timeline.decoded
+        self._breaks_s = np.sort([*cuts_s - 1e-4, *(end_s for _, end_s in self._decoded)])
         self._zones = {ZONE_PREFIX + zone.name: zone for zone in zones_of(settings.zones)}
         self._stays: dict[tuple[str | None, str], list[Span]] = {}
         self._movement: dict[str | None, list[Span]] = {}
@@ -154,30 +155,28 @@ class _Stays:
             self.add(name, PRESENT, faces[place].frames)
 
     def coding(self, persons: Sequence[str | None]) -> Coding:
-        decoded = self._timeline.decoded
-        subjects = [(person, what) for person in persons for what in (PRESENT, *self._zones)]
-        subjects += [(None, what) for what in _UPSETS]
-        events: list[Event] = []
-        spans: list[Span] = []
-        for person, what in subjects:
-            gap_s = LONGEST_HIDDEN_S if what == PRESENT else _ZONE_GAP_S if person else _UPSET_GAP_S
-            stays = self._joined(self._stays.get((person, what), []), gap_s, decoded)
-            events += map(self._event, stays)
-            spans += [Span(person, what, *interval) for interval in decoded]
-            if what == PRESENT:
-                with_body = self._movement.get(person, [])
-                without = subtract(map(_interval, stays), map(_interval, with_body))
-                spans += with_body + [Span(person, "movement", *i, _NO_BODY) for i in without]
-        return Coding(events, spans)
+        stays = [stay for what in _UPSETS for stay in self._joined(None, what, _UPSET_GAP_S)]
+        spans = [Span(None, what, *span) for what in _UPSETS for span in self._decoded]
+        for person in persons:
+            present = self._joined(person, PRESENT, LONGEST_HIDDEN_S)
+            with_body = self._movement.get(person, [])
+            without = subtract(map(_interval, present), map(_interval, with_body))
+            stays += present
+            spans += with_body + [Span(person, PRESENT, *span) for span in self._decoded]
+            for what in self._zones:
+                stays += self._joined(person, what, _ZONE_GAP_S)
+                spans += [Span(person, what, *span) for span in subtract(self._decoded, without)]
+            for what in ("movement", *self._zones):
+                spans += [Span(person, what, *span, _NO_BODY) for span in without]
+        return Coding([self._event(stay) for stay in stays], spans)
 
-    def _joined(self, runs: list[Span], gap_s: float, decoded: list[Interval]) -> list[Span]:
+    def _joined(self, person: str | None, what: str, gap_s: float) -> list[Span]:
         """Close short gaps, but none that holds a cut or lost time."""
-        breaks_s = np.sort([*self._cuts_s - 1e-4, *(end_s for _, end_s in decoded)])
         joined: list[Span] = []
-        for run in sorted(runs, key=lambda run: run.start_s):
+        for run in sorted(self._stays.get((person, what), []), key=lambda run: run.start_s):
             last = joined[-1] if joined else None
             if last and run.start_s < last.end_s + gap_s:
-                before, after = breaks_s.searchsorted([last.end_s - 1e-3, run.start_s])
+                before, after = self._breaks_s.searchsorted([last.end_s - 1e-3, run.start_s])
                 if before == after or run.start_s <= last.end_s + SLIVER_S:
                     joined[-1] = replace(last, end_s=max(last.end_s, run.end_s))
                     continue

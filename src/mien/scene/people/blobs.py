@@ -14,44 +14,45 @@ BLOB = np.dtype(
 )
 
 
-@kernel
-def find_runs(mask: np.ndarray, runs: np.ndarray) -> int:
-    """Fill `runs` in reading order and count them. Each names an earlier run of its blob."""
-    height, width = mask.shape
-    count = above = 0
-    for y in range(height):
-        row = mask[y]
-        filled = np.uint8(0)
-        for x in range(width):
-            filled = np.uint8(filled | row[x])
-        first, x = count, 0
-        while filled and x < width:
-            if not row[x]:
-                x += 1
-                continue
-            run = runs[count]
-            run.y, run.start, run.blob, run.body = y, x, count, NOBODY
-            while x < width and row[x]:
-                x += 1
-            run.stop = x
-            while above < first and runs[above].stop < run.start:
-                above += 1
-            other = above
-            while other < first and runs[other].start <= run.stop:
-                root, own = other, np.int64(run.blob)
-                while runs[root].blob != root:
-                    root = runs[root].blob
-                runs[max(root, own)].blob = run.blob = min(root, own)
-                runs[other].blob = run.blob
-                other += 1
-            count += 1
-        above = first
-    return count
+class BlobFinder:
+    """Finds the runs and blobs of masks of one size, where they are `allowed`."""
+
+    def __init__(self, allowed: np.ndarray) -> None:
+        self._allowed = allowed
+        # An empty first column, and one more pixel at the end, close every run within its row.
+        self._line = np.zeros(allowed.size + len(allowed) + 1, np.uint8)
+        self._mask = self._line[:-1].reshape(len(allowed), -1)[:, 1:]
+        self._runs = np.empty(len(self._line) // 2, RUN)
+        self._blobs = np.empty(MOST_BLOBS, BLOB)
+
+    def __call__(self, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`RUN`s in reading order, and `BLOB`s. The last of `MOST_BLOBS` takes all the overflow."""
+        if not mask.max():
+            return self._runs[:0], self._blobs[:0]
+        np.bitwise_and(mask, self._allowed, out=self._mask)
+        (edges,) = (self._line[1:] != self._line[:-1]).nonzero()
+        runs = self._runs[: len(edges) // 2]
+        return runs, self._blobs[: _join_runs(edges, mask.shape[1] + 1, runs, self._blobs)]
 
 
 @kernel
-def number_blobs(runs: np.ndarray, blobs: np.ndarray) -> int:
-    """Give each run its row of `blobs`, and count those. The last row takes all the overflow."""
+def _join_runs(edges: np.ndarray, stride: int, runs: np.ndarray, blobs: np.ndarray) -> int:
+    # First each run points to an earlier one of its blob, or to itself.
+    above = 0
+    for index in range(len(runs)):
+        run, y = runs[index], edges[2 * index] // stride
+        run.y, run.blob, run.body = y, index, NOBODY
+        run.start, run.stop = edges[2 * index] - y * stride, edges[2 * index + 1] - y * stride
+        while edges[2 * above + 1] < edges[2 * index] - stride:
+            above += 1
+        other = above
+        while runs[other].y < y and edges[2 * other] <= edges[2 * index + 1] - stride:
+            root, own = other, np.int64(run.blob)
+            while runs[root].blob != root:
+                root = runs[root].blob
+            runs[max(root, own)].blob = run.blob = runs[other].blob = min(root, own)
+            other += 1
+
     count = 0
     for index in range(len(runs)):
         run = runs[index]

@@ -4,12 +4,16 @@ Lengths are in working pixels, with a pixel's corners at whole numbers.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.people.blobs import NOBODY
 from mien.scene.people.stature import expected_height
+
+# One row of a structured array, whose fields a kernel reads as attributes.
+Record = Any
 
 MOST_BODIES = 60
 NO_FACE = -1

@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.people.blobs import NOBODY
-from mien.scene.people.bodies import COLUMNS, ROWS
+from mien.scene.people.bodies import COLUMNS, ROWS, Record
 
 # Colour differences, in grey levels, at which a match is worth half.
 _LUMA, _CHROMA = 28.0, 7.0
@@ -17,30 +17,30 @@ _STRAY, _SWERVE, _STIFFNESS = 0.02, 0.5, 0.03
 
 
 @kernel
-def fit_at(bodies: np.ndarray, index: int, cells: np.ndarray, x: int, y: int) -> float:
+def _fit(body: Record, x: int, y: int, luma: float, blue: float, red: float) -> float:
     """How well a body's looks explain one foreground pixel, from 0 to 1."""
-    body = bodies[index]
     across, down = (x + 0.5 - body.x) / body.width + 0.5, (y + 0.5 - body.y) / body.height + 0.5
     if not (0 <= across < 1 and 0 <= down < 1):
         return 0.0
-    row, column = int(down * ROWS), int(across * COLUMNS)
-    distance = 0.0
-    for plane in range(3):
-        difference = cells[plane, y >> 1, x >> 1] - body.colour[row, column, plane]
-        distance += (difference / (_CHROMA if plane else _LUMA)) ** 2
+    row, column = np.uint32(down * ROWS), np.uint32(across * COLUMNS)
+    colour = body.colour
+    distance = ((luma - colour[row, column, 0]) / _LUMA) ** 2
+    distance += (
+        (blue - colour[row, column, 1]) ** 2 + (red - colour[row, column, 2]) ** 2
+    ) / _CHROMA**2
     return body.filled[row, column] * (_ANY_COLOUR + (1 - _ANY_COLOUR) / (1 + distance))
 
 
 @kernel
 def _worth(
-    bodies: np.ndarray, index: int, rivals: np.ndarray, mask: np.ndarray, cells: np.ndarray
+    body: Record, bodies: np.ndarray, rivals: np.ndarray, mask: np.ndarray, cells: np.ndarray
 ) -> float:
     """What a body adds, where it now stands, to its rivals' explanation of the foreground."""
-    body, total, weight = bodies[index], 0.0, 1e-6
+    total, weight = 0.0, 1e-6
     height, width = mask.shape
     for row in range(ROWS):
         y = math.floor(body.y + body.height * ((row + 0.5) / ROWS - 0.5))
-        for column in range(COLUMNS):
+        for column in range(row % 2, COLUMNS, 2):  # a chequerboard of cells is enough
             filled = body.filled[row, column]
             x = math.floor(body.x + body.width * ((column + 0.5) / COLUMNS - 0.5))
             weight += filled
@@ -49,10 +49,15 @@ def _worth(
             if not mask[y, x]:
                 total -= _EMPTY * filled
                 continue
+            luma, blue, red = (
+                float(cells[0, y >> 1, x >> 1]),
+                float(cells[1, y >> 1, x >> 1]),
+                float(cells[2, y >> 1, x >> 1]),
+            )
             explained = 0.0
             for rival in rivals:
-                explained = max(explained, fit_at(bodies, rival, cells, x, y))
-            total += max(fit_at(bodies, index, cells, x, y) - explained, 0.0)
+                explained = max(explained, _fit(bodies[rival], x, y, luma, blue, red))
+            total += max(_fit(body, x, y, luma, blue, red) - explained, 0.0)
     return total / weight
 
 
@@ -84,16 +89,15 @@ def locate(bodies: np.ndarray, mask: np.ndarray, cells: np.ndarray, step_s: floa
                     body.x = centre_x + stride * (move % 3 - 1)
                     body.y = centre_y + stride * (move // 3 - 1) * 0.6
                     stray = ((body.x - aim_x) ** 2 + 2 * (body.y - aim_y) ** 2) / spread**2
-                    worth = _worth(bodies, index, rivals[:count], mask, cells) - _STIFFNESS * stray
+                    worth = _worth(body, bodies, rivals[:count], mask, cells) - _STIFFNESS * stray
                     if worth > best:
                         best, best_x, best_y = worth, body.x, body.y
             body.x, body.y = best_x, best_y
 
 
 @kernel
-def distance_to(bodies: np.ndarray, index: int, x: int, y: int) -> float:
+def distance_to(body: Record, x: int, y: int) -> float:
     """From a pixel to a body's box; 0 inside it."""
-    body = bodies[index]
     across = max(abs(x + 0.5 - body.x) - body.width / 2, 0.0)
     down = max(abs(y + 0.5 - body.y) - body.height / 2, 0.0)
     return max(across, down)
@@ -118,21 +122,27 @@ def share_runs(
                 if claimed[index, run.blob]:
                     claimants[rivals] = index
                     rivals += 1
-        x, previous = np.int64(run.start), NOBODY
+        x, y, previous = np.int64(run.start), np.int64(run.y), NOBODY
         while x < run.stop:
             owner, stop, best = np.int64(blob.body), np.int64(run.stop), -np.inf
-            for index in claimants[:rivals]:
+            luma, blue, red = (
+                float(cells[0, y >> 1, x >> 1]),
+                float(cells[1, y >> 1, x >> 1]),
+                float(cells[2, y >> 1, x >> 1]),
+            )
+            for rival in range(rivals):
+                index = claimants[rival]
                 body, stop = bodies[index], min((x | 1) + 1, run.stop)
                 # Of two bodies that fit alike, the one with the lower feet is in front.
                 nearness = 0.2 * body.y + 0.1 * body.height - 0.3 * abs(x + 0.5 - body.x)
-                nearness -= 2 * distance_to(bodies, index, x, run.y)
-                fit = fit_at(bodies, index, cells, x, run.y) + nearness / (blob.bottom - blob.top)
+                nearness -= 2 * distance_to(body, x, y)
+                fit = _fit(body, x, y, luma, blue, red) + nearness / (blob.bottom - blob.top)
                 if fit > best:
                     owner, best = index, fit
             if owner != NOBODY:
                 if owner != previous:
                     piece = owned[count]
-                    piece.y, piece.start, piece.blob, piece.body = run.y, x, run.blob, owner
+                    piece.y, piece.start, piece.blob, piece.body = y, x, run.blob, owner
                     count += 1
                 owned[count - 1].stop = stop
             x, previous = stop, owner

@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.people.blobs import NOBODY
-from mien.scene.people.bodies import NO_FACE
+from mien.scene.people.bodies import NO_FACE, Record
 from mien.scene.people.grouping import start_body
 
 Box = tuple[float, float, float, float]
@@ -35,9 +35,8 @@ def face_records(faces: Sequence[tuple[int, Box]], scale: int) -> np.ndarray:
 
 
 @kernel
-def _misfit(bodies: np.ndarray, index: int, faces: np.ndarray, number: int) -> float:
+def _misfit(body: Record, face: Record) -> float:
     """How far a face is from where a body's head would be; infinite if it is off the body."""
-    body, face = bodies[index], faces[number]
     across = abs(face.x - body.x) / (body.width / 2 + face.width)
     down = (face.y - body.y + body.height / 2) / face.height
     on_body = across < 1 and -1 < down < 0.7 * body.height / face.height + 1
@@ -56,7 +55,7 @@ def seat_faces(
             body = bodies[index]
             if not body.track or body.face != faces[number].track:
                 continue
-            if _misfit(bodies, index, faces, number) < np.inf:
+            if _misfit(bodies[index], faces[number]) < np.inf:
                 seats[number], body.pinned = index, True
             else:
                 # The body was followed on to someone else, so its track ends here.
@@ -65,7 +64,7 @@ def seat_faces(
     for number in range(len(faces)):
         best = np.inf
         for index in range(len(bodies) if seats[number] == NOBODY else 0):
-            misfit = _misfit(bodies, index, faces, number)
+            misfit = _misfit(bodies[index], faces[number])
             if bodies[index].track and not bodies[index].pinned and misfit < best:
                 seats[number], best = index, misfit
         new = seats[number] == NOBODY

@@ -6,7 +6,7 @@ import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.people.blobs import NOBODY
-from mien.scene.people.bodies import NO_FACE
+from mien.scene.people.bodies import NO_FACE, Record
 from mien.scene.people.stature import expected_height
 
 # No body starts from a blob smaller than this share of the picture.
@@ -51,9 +51,8 @@ def find_crowds(bodies: np.ndarray, blob_count: int, overlaps: np.ndarray) -> bo
 
 
 @kernel
-def _yields(bodies: np.ndarray, index: int, other: int) -> bool:
+def _yields(body: Record, rival: Record) -> bool:
     """Whether a body is swallowed by one that it has met: it was lost, or is a speck or a thing."""
-    body, rival = bodies[index], bodies[other]
     if body.pinned or body.found != rival.found:
         return rival.found and not body.pinned
     if body.proven or (not rival.proven and body.area > rival.area):
@@ -81,7 +80,7 @@ def claim_blobs(
         body = bodies[index]
         for other in range(len(bodies)):
             met = other != index and body.blob != NOBODY and body.blob == bodies[other].blob
-            if met and _yields(bodies, index, other):
+            if met and _yields(body, bodies[other]):
                 body.track, body.blob, body.crowded = 0, NOBODY, False
     for index in range(len(bodies)):
         body = bodies[index]
@@ -107,22 +106,14 @@ def claim_blobs(
 
 
 @kernel
-def _affinity(
-    bodies: np.ndarray,
-    index: int,
-    blobs: np.ndarray,
-    number: int,
-    inside: float,
-    stature: np.ndarray,
-) -> float:
+def _affinity(body: Record, blob: Record, inside: float, stature: np.ndarray) -> float:
     """Above 0 if a loose blob is a piece of a body. `inside` is its share in the body's box."""
-    body, blob = bodies[index], blobs[number]
     if body.touching:
         return inside - 0.5
     gap_x = max(blob.left - body.right, body.left - blob.right)
     gap_y = max(blob.top - body.bottom, body.top - blob.bottom)
     foot = max(body.bottom, blob.bottom)
-    height, expected = foot - min(body.top, blob.top), expected_height(stature, foot)
+    height, expected = foot - min(body.top, blob.top), expected_height(stature, np.float64(foot))
     size = max(body.height, body.bottom - body.top, 0.7 * (body.right - body.left), expected)
     too_tall = expected > 0 and height > max(_TALLEST * expected, body.bottom - body.top)
     if gap_x > _GAP_X * size or gap_y > _GAP_Y * size or too_tall:
@@ -175,7 +166,7 @@ def adopt_blobs(
             body = bodies[index]
             if body.track and body.blob != NOBODY:
                 inside = overlaps[index, number] / blob.pixels if body.born_s < now_s else 0.0
-                affinity = _affinity(bodies, index, blobs, number, inside, stature)
+                affinity = _affinity(body, blob, inside, stature)
                 if affinity > best:
                     blob.body, best = index, affinity
         if blob.body == NOBODY and blob.pixels >= _LEAST_SHARE * picture_pixels:

@@ -17,10 +17,13 @@ from mien.scene.people.records import CAMERA_MOVE, FIRST_FRAME, MEASURED
 from mien.scene.view import SceneView
 
 LAG_S = 0.1
+MOVED = np.dtype([("x", np.int16), ("y", np.int16), ("then", np.int16), ("now", np.int16)])
 
 # A change counts from this many grey levels or standard deviations of noise, whichever is more,
 # plus a share of the local contrast, since codecs and shake disturb edges most.
 _LEAST_CHANGE, _NOISE_SDS, _CONTRAST_SHARE = 10.0, 5.0, 0.2
+# A change of light may differ from place to place by this share of itself.
+_UNEVEN_LIGHT = 0.3
 # Light is judged in blocks. A block has moved if this many pixels change as no light would.
 _BLOCK, _LEAST_PIXELS = 8, 4
 _BLACK = 16
@@ -45,8 +48,7 @@ class Movement:
     def __init__(self, shape: tuple[int, int]) -> None:
         self._past: deque[_Past] = deque()
         self._log_gain, self._camera_px = 0.0, 0j
-        self._difference = np.empty(shape, np.uint8)
-        self._moved = np.empty((shape[0] * shape[1], 2), np.int32)
+        self._moved = np.empty(shape[0] * shape[1] + 1, MOVED)
 
     def remember(self, view: SceneView, owners: np.ndarray) -> None:
         """Call for every frame. `owners` is kept, and may still be filled in."""
@@ -64,7 +66,7 @@ class Movement:
         return self._past[0].owners
 
     def find(self, noise: float) -> tuple[np.ndarray, float, int]:
-        """The (x, y) of moved pixels, the motion energy of one, and why none could be found."""
+        """The `MOVED` pixels, the motion energy of one, and why none could be found."""
         then, now = self._past[0], self._past[-1]
         shift, gain = now.camera_px - then.camera_px, math.exp(now.log_gain - then.log_gain)
         if then is now or abs(shift) > _MOST_SHIFT:
@@ -73,20 +75,14 @@ class Movement:
         if abs(shift) > 0.1:
             warp = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
             before = cv2.warpAffine(before, warp, before.shape[::-1], None, 1, cv2.BORDER_REPLICATE)
-        cv2.absdiff(now.luma, before, self._difference)
         least = max(_LEAST_CHANGE, _NOISE_SDS * noise)
-        count = _find_moved(now.luma, before, self._difference, gain, least, self._moved)
+        count = _find_moved(now.luma, before, gain, least, self._moved)
         return self._moved[:count], LAG_S / (now.time_s - then.time_s) / before.size, MEASURED
 
 
 @kernel
 def _find_moved(
-    now: np.ndarray,
-    then: np.ndarray,
-    difference: np.ndarray,
-    gain: float,
-    least: float,
-    moved: np.ndarray,
+    now: np.ndarray, then: np.ndarray, gain: float, least: float, moved: np.ndarray
 ) -> int:
     """List the pixels that changed, in blocks where no change of light would explain it."""
     height, width = now.shape
@@ -96,65 +92,57 @@ def _find_moved(
         for x in range(width):
             peaks[x] = 0
         for y in range(top, bottom):
-            row = difference[y]
+            new, old = now[y], then[y]
             for x in range(width):
-                peaks[x] = max(peaks[x], row[x])
-        for left in range(0, width, _BLOCK):
-            right, peak = min(left + _BLOCK, width), 0
-            for x in range(left, right):
-                peak = max(peak, peaks[x])
-            if peak > least:
-                count = _test_block(now, then, left, top, right, bottom, gain, least, moved, count)
-    return count
-
-
-@kernel
-def _test_block(
-    now: np.ndarray,
-    then: np.ndarray,
-    left: int,
-    top: int,
-    right: int,
-    bottom: int,
-    gain: float,
-    least: float,
-    moved: np.ndarray,
-    count: int,
-) -> int:
-    sum_now = sum_then = sum_both = sum_square = 0
-    for y in range(top, bottom):
-        for x in range(left, right):
-            a, b = np.int64(then[y, x]), np.int64(now[y, x])
-            sum_now, sum_then = sum_now + b, sum_then + a
-            sum_both, sum_square = sum_both + a * b, sum_square + a * a
-    size = (bottom - top) * (right - left)
-    mean_now, mean_then = sum_now / size, sum_then / size
-    # Light scales a block's contrast by something between 1 and the ratio of its brightness.
-    ratio = max(mean_now - _BLACK, 4.0) / max(mean_then - _BLACK, 4.0)
-    slope = (sum_both - sum_now * mean_then) / (sum_square - sum_then * mean_then + 1)
-    slope = min(max(slope, min(ratio, 1.0)), max(ratio, 1.0))
-
-    height, width = now.shape
-    found, unexplained = count, 0
-    for y in range(top, bottom):
-        up, down = max(y - 1, 0), min(y + 1, height - 1)
-        for x in range(left, right):
-            a, b = float(then[y, x]), float(now[y, x])
-            change = abs(b - _BLACK - gain * (a - _BLACK))
-            limit = least + 0.3 * abs(gain - 1) * a
-            if change <= limit:
+                peaks[x] = max(peaks[x], np.uint8(max(new[x], old[x]) - min(new[x], old[x])))
+        x = 0
+        while x < width:
+            if peaks[x] <= least:
+                x += 1
                 continue
-            back, on = max(x - 1, 0), min(x + 1, width - 1)
-            edge_then = abs(float(then[y, on]) - then[y, back]) + abs(
-                float(then[down, x]) - then[up, x]
-            )
-            edge_now = abs(float(now[y, on]) - now[y, back]) + abs(float(now[down, x]) - now[up, x])
-            limit += _CONTRAST_SHARE * min(edge_then, edge_now)
-            if change > limit:
-                moved[found, 0], moved[found, 1] = x, y
-                found += 1
-                unexplained += abs(b - mean_now - slope * (a - mean_then)) > 0.7 * limit
-    return found if unexplained >= _LEAST_PIXELS else count
+            left = x - x % _BLOCK
+            x = min(left + _BLOCK, width)
+            before = count
+            # Whole numbers, in 256ths, keep this inner loop short.
+            scale, floor = int(256 * gain), int(256 * least)
+            tolerance, share = int(256 * _UNEVEN_LIGHT * abs(gain - 1)), int(256 * _CONTRAST_SHARE)
+            sum_now = sum_then = sum_both = sum_square = 0
+            for y in range(top, bottom):
+                row, up, down = (
+                    np.uint32(y),
+                    np.uint32(max(y - 1, 0)),
+                    np.uint32(min(y + 1, height - 1)),
+                )
+                for at in range(left, x):
+                    column = np.uint32(at)
+                    a, b = np.int64(then[row, column]), np.int64(now[row, column])
+                    sum_now, sum_then = sum_now + b, sum_then + a
+                    sum_both, sum_square = sum_both + a * b, sum_square + a * a
+                    excess = abs(256 * (b - _BLACK) - scale * (a - _BLACK)) - floor - tolerance * a
+                    if excess <= 0:
+                        continue
+                    back, on = np.uint32(max(at - 1, 0)), np.uint32(min(at + 1, width - 1))
+                    edge_then = abs(np.int64(then[row, on]) - np.int64(then[row, back]))
+                    edge_then += abs(np.int64(then[down, column]) - np.int64(then[up, column]))
+                    edge_now = abs(np.int64(now[row, on]) - np.int64(now[row, back]))
+                    edge_now += abs(np.int64(now[down, column]) - np.int64(now[up, column]))
+                    pixel = moved[np.uint32(count)]
+                    pixel.x, pixel.y, pixel.then, pixel.now = at, y, a, b
+                    count += excess > share * min(edge_then, edge_now)
+
+            size = (bottom - top) * (x - left)
+            mean_now, mean_then = sum_now / size, sum_then / size
+            # Light scales a block's contrast by something from 1 to the ratio of its brightness.
+            ratio = max(mean_now - _BLACK, 4.0) / max(mean_then - _BLACK, 4.0)
+            slope = (sum_both - sum_now * mean_then) / (sum_square - sum_then * mean_then + 1)
+            slope = min(max(slope, min(ratio, 1.0)), max(ratio, 1.0))
+            unexplained, index = 0, before
+            while index < count and unexplained < _LEAST_PIXELS:
+                pixel, index = moved[index], index + 1
+                residual = pixel.now - mean_now - slope * (pixel.then - mean_then)
+                unexplained += 256 * abs(residual) > floor + tolerance * pixel.then
+            count = count if unexplained == _LEAST_PIXELS else before
+    return count
 
 
 @kernel
@@ -175,20 +163,21 @@ def share_movement(
         doubtful[index] = 0
         for part in range(counts.shape[1]):
             counts[index, part] = 0
-    for pixel in range(len(moved)):
-        x, y = np.int64(moved[pixel, 0]), np.int64(moved[pixel, 1])
-        code = owners[y, x] or earlier_owners[y, x]
-        index, earlier = (code >> 2) - 1, (earlier_owners[y, x] >> 2) - 1
+    for pixel in moved:
+        x, y = np.int64(pixel.x), np.int64(pixel.y)
+        was = np.int64(earlier_owners[y, x])
+        code = np.int64(owners[y, x]) or was
+        index, earlier = (code >> 2) - 1, (was >> 2) - 1
         if index == NOBODY or index >= len(bodies):
             continue
         sure = True
-        if bodies[index].touched_s >= since_s or earlier not in (index, NOBODY):
-            reach = 2 * distance_to(bodies, index, x, y) + 0.05 * bodies[index].height
+        if bodies[index].touched_s >= since_s or (earlier != index and earlier != NOBODY):
+            reach = 2 * distance_to(bodies[index], x, y) + 0.05 * bodies[index].height
             for other in range(len(bodies)):
                 rival = bodies[other]
                 if other == index or not rival.track:
                     continue
-                near = rival.touched_s >= since_s and distance_to(bodies, other, x, y) < reach
+                near = rival.touched_s >= since_s and distance_to(rival, x, y) < reach
                 if near or other == earlier:
                     doubtful[other] += 1
                     sure = False

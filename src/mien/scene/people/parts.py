@@ -6,6 +6,7 @@ import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.components import BACKGROUND_ROWS, BLUE, LUMA, RED, ROWS, Y
+from mien.scene.people.bodies import Record
 from mien.scene.people.records import HEAD, LEGS, LOWER_ARMS, PARTS, TORSO
 
 SUMS = np.dtype(
@@ -72,9 +73,9 @@ def find_joints(bodies: np.ndarray, runs: np.ndarray, rows: int, step_s: float) 
 
 
 @kernel
-def _is_skin(components: np.ndarray, row: int) -> bool:
+def _is_skin(component: Record) -> bool:
     """Skin of every shade is a little redder, and a little less blue, than grey."""
-    mean = components[row].mean
+    mean = component.mean
     red, yellow = mean[RED] - 128, 128 - mean[BLUE]
     return mean[LUMA] > 50 and 6 < red < 36 and 0.35 * red < yellow < 1.6 * red
 
@@ -101,9 +102,9 @@ def name_parts(
     for run in runs:
         if run.body != index:
             continue
-        y, x = run.y, np.int64(run.start)
+        y, x, down = run.y, np.int64(run.start), np.uint32(run.y >> 1)
         while x < run.stop:
-            found, part, limit = support[y >> 1, x >> 1], TORSO, np.int64(run.stop)
+            found, part, limit = support[down, x >> 1], TORSO, np.int64(run.stop)
             row = max(found, 0)
             if y + 0.5 >= hips_y:
                 part = LEGS
@@ -111,21 +112,21 @@ def name_parts(
                 part = TORSO if x < head_left else HEAD
                 limit = min(limit, head_left if x < head_left else head_right)
             start, luma, blue, red = x, 0, 0, 0
-            while x < limit and support[y >> 1, x >> 1] == found:
-                width = min((x | 1) + 1, limit) - x
-                luma += width * cells[0, y >> 1, x >> 1]
-                blue += width * cells[1, y >> 1, x >> 1]
-                red += width * cells[2, y >> 1, x >> 1]
+            while x < limit and support[down, np.uint32(x >> 1)] == found:
+                width, across = min((x | 1) + 1, limit) - x, np.uint32(x >> 1)
+                luma += width * cells[0, down, across]
+                blue += width * cells[1, down, across]
+                red += width * cells[2, down, across]
                 x += width
             count, middle = x - start, (start + x) / 2
             if part == TORSO:
                 trunk += count
                 if row and components[row].mean[Y] > neck_y + 0.5 * body.neck:
-                    bare = _is_skin(components, row)
+                    bare = _is_skin(components[row])
                     skin += count * bare
                     part = LOWER_ARMS if bare and body.skin < _MOST_SKIN else TORSO
             for column in range(start, x):
-                owners[y, column] = (index + 1) << 2 | part
+                owners[y, np.uint32(column)] = (index + 1) << 2 | part
             total = sums[row, part]
             total.n += count
             total.x += count * middle
@@ -148,7 +149,7 @@ def collect_regions(
     place: int,
     regions: np.ndarray,
 ) -> int:
-    """Empty one body's `sums` into `regions` and its sighting's part positions; count the former."""
+    """Empty one body's `sums` into its parts' positions and into `regions`, and count those."""
     sighting, count = sightings[place], 0
     for part in range(_PART_COUNT):
         pixels = sum_x = sum_y = 0.0

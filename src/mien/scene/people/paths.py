@@ -37,7 +37,7 @@ def follow_paths(
 
 
 def _by_person(rows: np.ndarray) -> np.ndarray:
-    """Sort by person and frame. Where one of their tracks hands over to the next, keep the larger."""
+    """Sort by person and frame. Where one track hands over to the next, keep the larger."""
     order = np.lexsort((-rows["pixels"], rows["frame"], rows["track"]))
     persons, frames = rows["track"][order], rows["frame"][order]
     return rows[order[(np.diff(persons, prepend=-1) != 0) | (np.diff(frames, prepend=-1) != 0)]]

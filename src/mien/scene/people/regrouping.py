@@ -182,17 +182,19 @@ def borders_between_heads(silhouette: np.ndarray) -> list[int]:
     height = len(silhouette)
     if height < 24:
         return []
-    filled = silhouette.sum(axis=0)
-    tops = np.where(filled, silhouette.argmax(axis=0), height)
-    heads: list[int] = []
-    for x in np.argsort(tops, kind="stable")[: np.count_nonzero(tops < 0.25 * height)].tolist():
-        lower = np.flatnonzero(tops > tops[x] + 0.08 * height).tolist()
-        start = max((column + 1 for column in lower if column < x), default=0)
-        stop = min((column for column in lower if column > x), default=len(tops))
-        if tops[start:stop].min() < tops[x] or not 0.07 * height <= stop - start <= 0.2 * height:
+    filled = silhouette.sum(axis=0, dtype=np.int16)
+    tops = np.where(filled, silhouette.argmax(axis=0), height).tolist()
+    heads, stop = [], 0
+    for x in range(1, len(tops) - 1):
+        if x < stop or not tops[x - 1] > tops[x] <= min(tops[x + 1], 0.25 * height):
             continue
-        clear = all(abs(x - head) > 0.18 * height for head in heads)
-        if clear and filled[start:stop].max() > 0.6 * height and start and stop < len(tops):
-            heads.append((start + stop) // 2)
-    heads.sort()
-    return [(a + b) // 2 for a, b in pairwise(heads)]
+        start, end = x, x + 1
+        while start and tops[x] <= tops[start - 1] < tops[x] + 0.08 * height:
+            start -= 1
+        while end < len(tops) and tops[x] <= tops[end] < tops[x] + 0.08 * height:
+            end += 1
+        peak = start and end < len(tops) and min(tops[start - 1], tops[end]) > tops[x]
+        if peak and 0.07 < (end - start) / height < 0.2 and filled[start:end].max() > 0.6 * height:
+            heads.append((start + end) // 2)
+            stop = end
+    return [(a + b) // 2 for a, b in pairwise(heads) if b - a > 0.18 * height]

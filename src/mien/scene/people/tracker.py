@@ -46,7 +46,6 @@ class PeopleTracker:
         self._last_track = np.zeros(1, np.int64)
         self._stature = np.zeros(1, STATURE)
         self._regrouper = Regrouper(self._bodies, self._stature, self._last_track)
-        self._blobs = np.zeros(blobs.MOST_BLOBS, blobs.BLOB)
         self._overlaps = np.zeros((MOST_BODIES, blobs.MOST_BLOBS))
         self._claimed = np.zeros((MOST_BODIES, blobs.MOST_BLOBS), bool)
         self._sums = np.zeros((ROWS, len(PARTS)), parts.SUMS)
@@ -64,18 +63,17 @@ class PeopleTracker:
 
     def _start(self, view: SceneView) -> None:
         shape = view.mask.shape
-        self._runs, self._owned = np.empty((2, view.mask.size // 2 + shape[0]), blobs.RUN)
+        self._owned = np.empty(view.mask.size, blobs.RUN)
         self._movement = Movement(shape)
         self._nobody = np.zeros(shape, np.uint8)
-        self._allowed = np.full(shape, 255, np.uint8)
+        allowed = np.full(shape, 255, np.uint8)
         for area in self._excluded:
-            self._allowed[area.raster(shape, view.scale)] = 0
+            allowed[area.raster(shape, view.scale)] = 0
+        self._find_blobs = blobs.BlobFinder(allowed)
         # One bit for each zone, so that a moved pixel is looked up once.
         self._zone_bits = np.zeros(shape, np.int64)
         for bit, zone in enumerate(self._zones):
-            self._zone_bits[zone.raster(shape, view.scale) & (self._allowed > 0)] |= (
-                np.int64(1) << bit
-            )
+            self._zone_bits[zone.raster(shape, view.scale) & (allowed > 0)] |= np.int64(1) << bit
         self._zone_energies = np.zeros(len(self._zones))
 
     def update(
@@ -88,16 +86,16 @@ class PeopleTracker:
         last_s, self._time_s = self._time_s or 0.0, view.time_s
         if view.cut:
             self._bodies["track"], self._stature[:], self._used = 0, 0, 0
-        mask = view.mask & self._allowed if self._excluded else view.mask
-        runs = self._runs[: blobs.find_runs(mask, self._runs)]
+        mask = view.mask
+        runs, found = self._find_blobs(mask)
 
         count = region_count = 0
         self.owners = self._nobody
         """(H, W) uint8: 0, or 4 × (1 + the body's row) + the part, for each pixel."""
         if len(runs) or self._used:
-            self.owners = np.zeros_like(mask)
+            self.owners = np.zeros(mask.shape, np.uint8)
             bodies.predict(self._bodies, last_s, step_s, *view.shift_px)
-            owned = self._assign(view, mask, runs, faces, step_s)
+            owned = self._assign(view, runs, found, faces, step_s)
             count, region_count = self._describe(view, owned, frame, step_s)
         self._movement.remember(view, self.owners)
         if count or self._zones:
@@ -110,15 +108,14 @@ class PeopleTracker:
     def _assign(
         self,
         view: SceneView,
-        mask: np.ndarray,
         runs: np.ndarray,
+        found: np.ndarray,
         faces: Sequence[tuple[int, Box]],
         step_s: float,
     ) -> np.ndarray:
         """Decide whose each foreground pixel is, and return the runs that are somebody's."""
         now_s, overlaps, stature = view.time_s, self._overlaps, self._stature
-        found = self._blobs[: blobs.number_blobs(runs, self._blobs)]
-        every = self._bodies
+        every, mask = self._bodies, view.mask
         if faces:
             seat_faces(every, face_records(faces, view.scale), len(mask), now_s, self._last_track)
         grouping.count_overlaps(every, runs, len(found), step_s, overlaps)
@@ -214,6 +211,6 @@ def _list_bodies(
 def _sum_zones(moved: np.ndarray, bits: np.ndarray, energy: float, totals: np.ndarray) -> None:
     for zone in range(len(totals)):
         count = 0
-        for pixel in range(len(moved)):
-            count += (bits[moved[pixel, 1], moved[pixel, 0]] >> zone) & 1
+        for pixel in moved:
+            count += (bits[pixel.y, pixel.x] >> zone) & 1
         totals[zone] = count * energy
