@@ -57,8 +57,8 @@ def press(page, *keys):
     settle(page)
 
 
-def lane_point(page, person, action, time_s):
-    """Where a moment of a lane is on the screen, when all ten seconds are in view."""
+def lane_point(page, person, action, time_s, seconds=10):
+    """Where a moment of a lane is on the screen, when all `seconds` are in view."""
     block = page.locator(".block", has_text=f"Person {person}")
     lanes, label = block.locator("canvas").bounding_box(), block.get_by_text(action).bounding_box()
-    return lanes["x"] + lanes["width"] * time_s / 10, label["y"] + label["height"] / 2
+    return lanes["x"] + lanes["width"] * time_s / seconds, label["y"] + label["height"] / 2

@@ -5,6 +5,8 @@ from contextlib import ExitStack
 
 import pytest
 from browsing import lane_point, press, serving, settle
+from clips import write_video
+from lively_portrait import LivelyPortrait
 from made_results import EVENTS, SITTERS, Sitter, blink
 from playwright.sync_api import expect
 
@@ -55,36 +57,34 @@ def edit_track(page, person, step, value=None):
     settle(page)
 
 
-def test_a_correction_outlives_a_move_and_another_run(sample, visit, tmp_path):
-    folder = mien.code(sample, tmp_path / "first").folder
-    person = Result(folder).coding.persons[0]
+def test_a_correction_outlives_a_move_and_another_run(visit, tmp_path):
+    sitter = LivelyPortrait(blinks_s=(0.8, 2, 3.2))
+    video = write_video(tmp_path / "visit.mp4", (sitter.draw(n / 25) for n in range(100)))
+    folder = mien.code(video, tmp_path / "first", only="face").folder
     machine_bytes = (folder / "events.csv").read_bytes()
-    raised = str(int(counts(folder)[person, "brow_raise"]) + 1)
+    assert counts(folder)["1", "blink"] == "3"
     with serving(folder) as server:
-        page = visit(server.url + "#t=1")
-        press(page, "s", *["ArrowRight"] * 4)
-        page.get_by_role("button", name="+ brow raise").click()
+        page = visit(server.url)
+        page.mouse.click(*lane_point(page, 1, "blink", 2.02, seconds=4))
         settle(page)
-        press(page, "Escape", "Shift+ArrowRight")
-        page.select_option("#only-action", "brow_raise")
-        page.locator("#events li", has_text="added").click()
-        press(page, "e", "ArrowRight", "o")
-        expect(count_shown(page, f"Person {person}", "brow raise")).to_have_text(raised)
+        assert page.evaluate("$('video').currentTime") == pytest.approx(2, abs=0.12)
+        press(page, "r")
+        expect(count_shown(page, "Person 1", "blink")).to_have_text("2")
         page.close()
-    (added,) = [event for event in events(folder, person, "brow_raise") if event[2] == "added"]
-    assert added[1] - added[0] == pytest.approx(5 / Result(folder).run["fps"], abs=1e-3)
     assert (folder / "events.csv").read_bytes() == machine_bytes
 
-    moved = (tmp_path / "first").rename(tmp_path / "second") / folder.name
-    for change in ({}, {"focal_length_px": 400, "longest_blink_s": 0.5}):
-        if change:
-            assert mien.code(sample, moved.parent, **change).run["settings"]["focal_length_px"]
-        assert added in events(moved, person, "brow_raise")
-        count = str(len(events(moved, person, "brow_raise")))
-        assert counts(moved)[person, "brow_raise"] == count
+    def check(moved):
+        assert counts(moved)["1", "blink"] == "2"
+        assert len(Result(moved).machine_coding.events_of("1", "blink")) == 3
         page = visit(moved)
         expect(page.locator("#video")).to_be_visible()
-        expect(count_shown(page, f"Person {person}", "brow raise")).to_have_text(count)
+        expect(count_shown(page, "Person 1", "blink")).to_have_text("2")
+
+    out = folder.parent.rename(tmp_path / "second")
+    check(out / "visit")
+    again = mien.code(video, out, only="face", focal_length_px=900, start_s=0.2)
+    assert again.run["frames"] == 95
+    check(again.folder)
 
 
 def test_quick_keys_judge_one_event_after_another_and_undo_goes_back(made, review):

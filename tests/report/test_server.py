@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import stat
 import sys
 import threading
@@ -130,6 +131,7 @@ def test_the_page_on_disk_follows_once_the_user_pauses(made, monkeypatch):
 
 def test_the_command_keeps_the_secret_off_the_browsers_command_line(made, run_mien, monkeypatch):
     folder, opened, seen = made().folder, threading.Event(), {}
+    shutil.rmtree(folder / "private")
 
     def open_browser(address):
         opener = Path(url2pathname(urlsplit(address).path))

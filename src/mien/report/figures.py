@@ -96,13 +96,16 @@ class FaceFigure:
         mesh = self._mesh(picture, face)
         Pen(mesh).tag(person, 0, 0, self._overlay.colours[person])
         luma = cv2.convertScaleAbs(np.maximum(self._warp(frame, face), 16) - 16, alpha=255 / 219)
-        return mesh, np.where(self._inside[..., None], luma[..., None], np.uint8(bgr(GROUND)))
+        return mesh, np.where(
+            self._inside[..., None], luma[..., None], np.array(bgr(GROUND), np.uint8)
+        )
 
     def _mesh(self, picture: np.ndarray, face: Face) -> np.ndarray:
         """The triangles that face the camera, over a dimmed close-up."""
         points = face.geometry.camera.project(face.pose.apply(face.shape_mm))
         side = max(round(1.25 * max(face.box[2:])), 2)
-        close_up = cv2.getRectSubPix(picture, (side, side), (face.x_px - 0.5, face.y_px - 0.5))
+        shift = np.array([[1, 0, side / 2 - face.x_px], [0, 1, side / 2 - face.y_px]])
+        close_up = cv2.warpAffine(picture, shift, (side, side))
         pen = Pen(resized(close_up, self._tile, self._tile) // 2)
         corners = (points - (face.x_px, face.y_px)) * self._tile / side + self._tile / 2
         triangles = canonical_face().triangles

@@ -30,6 +30,12 @@ def box_of(row: Row) -> np.ndarray:
     return np.array([row[name] for name in _BOX])
 
 
+def _part_centres(body: Row) -> dict[str, tuple[float, float]]:
+    parts = [name.removesuffix("_x_px") for name in body if name.endswith("_x_px")]
+    centres = {part: (body[f"{part}_x_px"], body[f"{part}_y_px"]) for part in parts}
+    return {part: centre for part, centre in centres.items() if np.isfinite(centre).all()}
+
+
 class Overlay:
     """Draws the frames between two times, which must come in order."""
 
@@ -58,7 +64,7 @@ class Overlay:
         bodies, faces = self.rows("people", frame), self.rows("faces", frame)
         for person in bodies | faces:
             self._person(pen, person, bodies.get(person), faces.get(person), scale)
-        self._actions(pen, None, 0, height)
+        self._actions(pen, None, np.zeros(4))
         pen.tag(f"{frame.time_s:.2f} s", width, height)
         return pen.picture
 
@@ -86,19 +92,22 @@ class Overlay:
             return
         for left, top, width, height in boxes:
             pen.box(left, top, width, height, colour)
-        for name, x in (body or {}).items():
-            if body and name.endswith("_x_px") and np.isfinite(x):
-                pen.dot(x * scale, body[name.removesuffix("x_px") + "y_px"] * scale, colour)
+        for part, (x, y) in _part_centres(body or {}).items():
+            if not (face and part == "head"):
+                pen.dot(x * scale, y * scale, colour)
         if face and np.isfinite(face["yaw_deg"]):
             # Above the brows, where they hide nothing that a viewer wants to check.
             origin = np.array([left + width / 2, top])
             for name, axis in head_axes(*(face[name] for name in _AXES)).items():
                 pen.lines(np.array([[origin, origin + axis * width / 4]]), palette.ANGLES[name], 2)
         pen.tag(person, boxes[0][0] - 1, boxes[0][1] - pen.tag_height, colour)
-        self._actions(pen, person, left - 1, top + height + 3)
+        self._actions(pen, person, boxes[-1])
 
-    def _actions(self, pen: Pen, person: str | None, x: float, y: float) -> None:
+    def _actions(self, pen: Pen, person: str | None, box: np.ndarray) -> None:
+        """Under a box or, where they would cover it, beside it."""
         actions = [e.action for e in self._ongoing if e.person == person and not is_stay(e.action)]
-        y = min(y, pen.picture.shape[0] - len(actions) * pen.tag_height)
+        left, top, width, height = box
+        under, lowest = top + height + 3, pen.picture.shape[0] - len(actions) * pen.tag_height
+        x, y = (left - 1, under) if under <= lowest else (left + width + 4, lowest)
         for i, action in enumerate(actions):
             pen.tag(action, x, y + i * pen.tag_height, self._action_colours[action])

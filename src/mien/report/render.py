@@ -2,9 +2,9 @@
 
 import tempfile
 from collections.abc import Generator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -62,12 +62,12 @@ def render(
         pictures = _overlaid(open_video(recording, part), overlay)
     else:
         pictures = _figures(open_video(recording, settings), settings, overlay, view, first_s)
-    with replacing(path) as draft:
-        with closing(pictures), ExitStack() as files:
-            for done, (picture, time_s) in zip(range(1, len(times_s) + 1), pictures, strict=False):
-                if done == 1:
-                    size = picture.shape[1::-1]
-                    writer = files.enter_context(Mp4Writer(draft, *size, result.run["fps"]))
+    with closing(pictures), replacing(path) as draft:
+        first = next(pictures)
+        height, width = first[0].shape[:2]
+        with Mp4Writer(draft, width, height, result.run["fps"]) as writer:
+            wanted = islice(chain([first], pictures), len(times_s))
+            for done, (picture, time_s) in enumerate(wanted, 1):
                 writer.write(picture, time_s)
                 if progress:
                     progress(done, len(times_s))

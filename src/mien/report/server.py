@@ -25,7 +25,7 @@ from mien.report.state import page_state, revision
 from mien.report.steps import Step, take_step
 from mien.results import Result
 from mien.results.editor import Editor
-from mien.results.folder import edit_lock
+from mien.results.folder import PRIVATE, edit_lock
 
 LARGEST_STEP_BYTES = 2**16
 
@@ -65,6 +65,8 @@ class ReviewServer(ThreadingTCPServer):
         self._pause: threading.Timer | None = None
         self._is_behind, self._catching_up = False, threading.Lock()
         self.folder = self._editor.result.folder
+        # A result that was shared has none, and locks are kept there.
+        (self.folder / PRIVATE).mkdir(exist_ok=True)
         self.playable = playback.find_playable(self._editor.result, self.folder)
         self.secret = secrets.token_urlsafe(24)
         super().__init__(("127.0.0.1", port), _Request)

@@ -7,7 +7,7 @@ fields, and the names of those who edited, stay out.
 import hashlib
 import json
 from collections import defaultdict
-from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from mien.report import palette
@@ -45,7 +45,7 @@ def revision(result: Result) -> str:
 def _subjects(result: Result) -> list[dict[str, Any]]:
     coding, rejected, reviewed = result.coding, defaultdict(list), defaultdict(list)
     for event in result.rejected:
-        rejected[event.person, event.action].append(replace(event, status="rejected"))
+        rejected[event.person, event.action].append(_event(event, "rejected"))
     for span in result.reviewed:
         reviewed[span.person, span.what].append((span.start_s, span.end_s))
     return [
@@ -53,7 +53,8 @@ def _subjects(result: Result) -> list[dict[str, Any]]:
             "person": subject[0],
             "what": subject[1],
             "events": sorted(
-                map(_event, coding.events_of(*subject) + rejected[subject]), key=lambda e: e[0]
+                [_event(e, e.status) for e in coding.events_of(*subject)] + rejected[subject],
+                key=itemgetter(0),
             ),
             "gaps": [(s.start_s, s.end_s, s.reason) for s in coding.spans_of(*subject) if s.reason],
             "reviewed": spans.union(reviewed[subject]),
@@ -62,6 +63,6 @@ def _subjects(result: Result) -> list[dict[str, Any]]:
     ]
 
 
-def _event(event: Event) -> tuple:
+def _event(event: Event, status: str) -> tuple:
     times_s = (event.onset_s, event.apex_s, event.offset_s)
-    return (*times_s, event.confidence, event.intensity, event.status)
+    return (*times_s, event.confidence, event.intensity, status)

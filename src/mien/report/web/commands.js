@@ -71,9 +71,19 @@ const COMMANDS = {
       "Select the span that is in view",
       () => selection.set({ span: { from: frames.rowAt(view.start), to: frames.rowAt(view.end) } }),
     ],
-    add: [[..."123456789"], "Add an event over the span", (key) => actionFor(key) && edits.add(actionFor(key)), "span"],
+    add: [
+      [..."123456789"],
+      "Add an event over the span",
+      (key) => actionFor(key) && edits.add(actionFor(key)),
+      "span",
+    ],
     reviewed: [["M"], "Mark the span as reviewed", () => edits.markReviewed(), "span"],
-    track: [["T"], "Name, merge, split, swap or drop", () => tracks.open(selection.person), "person"],
+    track: [
+      ["T"],
+      "Name, merge, split, swap or drop",
+      () => tracks.open(selection.person),
+      "person",
+    ],
     undo: [["U", "Ctrl+Z"], "Undo", () => edits.undo(), "edit", "Undo"],
   },
 };
@@ -89,13 +99,16 @@ const commands = new Map(
 
 function run({ act, needs, isEdit }, key) {
   inTurn(() => {
-    if (isEdit && !store.editable) return say("To make corrections, run mien review on this folder.");
+    if (isEdit && !store.editable)
+      return say("To make corrections, run mien review on this folder.");
     return needs && !needs[0]() ? say(needs[1]) : act(key);
   });
 }
 
 function keyOf({ key, shiftKey, ctrlKey, metaKey }) {
-  const named = { " ": "Space", Escape: "Esc", Enter: "Enter", ArrowLeft: "←", ArrowRight: "→" }[key];
+  const named = { " ": "Space", Escape: "Esc", Enter: "Enter", ArrowLeft: "←", ArrowRight: "→" }[
+    key
+  ];
   const held = ctrlKey || metaKey ? "Ctrl+" : "";
   return held + (shiftKey && (named || held) ? "Shift+" : "") + (named ?? key.toUpperCase());
 }
@@ -105,7 +118,8 @@ document.addEventListener("keydown", (event) => {
   const key = keyOf(event);
   const command = [...commands.values()].find(({ keys }) => keys.includes(key));
   // Space and Enter press a control that the keyboard has reached.
-  const isControls = ["Space", "Enter"].includes(key) && event.target.matches("button, a, input, select, summary");
+  const isControls =
+    ["Space", "Enter"].includes(key) && event.target.matches("button, a, input, select, summary");
   if (!command || isControls) return;
   event.preventDefault();
   if (event.target.matches("select")) event.target.blur();
@@ -120,7 +134,10 @@ document.addEventListener("click", ({ detail, target }) => {
 
 function dress(button, command, name = command.name, key = command.keys[0]) {
   if (name) button.replaceChildren(name, el("kbd", {}, key));
-  return Object.assign(button, { title: `${command.help} (${key})`, onclick: () => run(command, key) });
+  return Object.assign(button, {
+    title: `${command.help} (${key})`,
+    onclick: () => run(command, key),
+  });
 }
 
 for (const button of document.querySelectorAll("[data-command]")) {

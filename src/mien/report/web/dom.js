@@ -14,7 +14,7 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 /** The first index below `length` at which `isPast` holds, given that it holds from there on. */
 function bisect(length, isPast) {
   let low = 0;
-  for (let high = length; low < high; ) {
+  for (let high = length; low < high;) {
     const middle = (low + high) >> 1;
     if (isPast(middle)) high = middle;
     else low = middle + 1;
@@ -47,7 +47,17 @@ function redrawOn(names, draw) {
 const theme = {
   read() {
     const style = getComputedStyle(document.documentElement);
-    for (const name of ["card", "ink", "quiet", "line", "wash", "hatch", "accent", "good", "font"]) {
+    for (const name of [
+      "card",
+      "ink",
+      "quiet",
+      "line",
+      "wash",
+      "hatch",
+      "accent",
+      "good",
+      "font",
+    ]) {
       this[name] = style.getPropertyValue(`--${name}`).trim();
     }
   },
@@ -80,10 +90,14 @@ const words = {
     const whole = Math.round(seconds);
     return `${Math.floor(whole / 60)} min` + (whole % 60 ? ` ${whole % 60} s` : "");
   },
-  number: (value, digits) => (Number.isFinite(value) ? value.toFixed(digits).replace("-", "−") : "–"),
-  count: (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`,
-  person: (name) => (name === null ? "Scene" : /^\d+(_part\d+)*$/.test(name) ? `Person ${name}` : name),
-  action: (name) => (name.startsWith(ZONE_PREFIX) ? name.replace(ZONE_PREFIX, "in ") : name.replaceAll("_", " ")),
+  number: (value, digits) =>
+    Number.isFinite(value) ? value.toFixed(digits).replace("-", "−") : "–",
+  count: (count, one, many = `${one}s`) =>
+    `${count.toLocaleString("en")} ${count === 1 ? one : many}`,
+  person: (name) =>
+    name === null ? "Scene" : /^\d+(_part\d+)*$/.test(name) ? `Person ${name}` : name,
+  action: (name) =>
+    name.startsWith(ZONE_PREFIX) ? name.replace(ZONE_PREFIX, "in ") : name.replaceAll("_", " "),
 };
 
 /** Say what happened, briefly. Trouble stays longer. */

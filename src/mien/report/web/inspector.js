@@ -5,17 +5,20 @@ const EVENTS_IN_LIST = 5;
 const inspector = {
   facts(event) {
     const facts = [words.duration(event.end - event.onset)];
-    if (event.confidence !== null) facts.push(`confidence\u00a0${words.number(event.confidence, 2)}`);
+    if (event.confidence !== null)
+      facts.push(`confidence\u00a0${words.number(event.confidence, 2)}`);
     if (event.intensity !== null) facts.push(`intensity\u00a0${words.number(event.intensity, 1)}`);
     return facts;
   },
 
-  status: ({ status }) => status !== "machine" && el("span", { className: `status ${status}` }, status),
+  status: ({ status }) =>
+    status !== "machine" && el("span", { className: `status ${status}` }, status),
 
   describe() {
     const { event, span, person } = selection;
     const line = (text) => el("p", { className: "quiet" }, text);
-    const between = (start, end) => `${words.person(person)} · ${words.clock(start)} to ${words.clock(end)}`;
+    const between = (start, end) =>
+      `${words.person(person)} · ${words.clock(start)} to ${words.clock(end)}`;
     if (span) {
       const [first, last] = selection.rows;
       const length = words.duration(frames.ends[last] - frames.times[first]);
@@ -28,13 +31,22 @@ const inspector = {
     }
     if (event) {
       return [
-        el("h2", {}, dot(store.actions.get(event.action)), words.action(event.action), this.status(event)),
+        el(
+          "h2",
+          {},
+          dot(store.actions.get(event.action)),
+          words.action(event.action),
+          this.status(event),
+        ),
         line(between(event.onset, event.offset)),
         line(this.facts(event).join(" · ")),
       ];
     }
     const hint = "Click one on the timeline, or press N to step through them.";
-    return [el("h2", {}, words.count(standingEvents(), "event")), store.events.length > 0 && line(hint)];
+    return [
+      el("h2", {}, words.count(standingEvents(), "event")),
+      store.events.length > 0 && line(hint),
+    ];
   },
 
   update() {
@@ -74,7 +86,9 @@ const inspector = {
   /** With no overlay on it. Pictures come from the video as it plays, and are never stored. */
   drawCloseUp() {
     const [video, { context, width }] = [$("video"), blank($("close-up"))];
-    const [face, body] = [series.face, series.body].map((of) => of(selection.person)?.box(player.row));
+    const [face, body] = [series.face, series.body].map((of) =>
+      of(selection.person)?.box(player.row),
+    );
     if (player.offset === null || !(face ?? body)) return;
     const scale = video.videoWidth / store.run.width;
     const [left, top, across, down] = (face ?? body).map((value) => value * scale);

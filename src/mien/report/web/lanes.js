@@ -21,10 +21,17 @@ function lanesOf(person, isFolded) {
     return { label, what: "movement", traces, height: 26 };
   };
   if (face) {
-    const largest = Math.max(...[...store.angles.keys()].map((name) => series.ceiling("faces", name)));
+    const largest = Math.max(
+      ...[...store.angles.keys()].map((name) => series.ceiling("faces", name)),
+    );
     const high = 15 * Math.ceil(largest / 15);
     const range = { low: -high, high, digits: 0, unit: "°" };
-    const traces = [...store.angles].map(([name, colour]) => ({ track: face, name, colour, ...range }));
+    const traces = [...store.angles].map(([name, colour]) => ({
+      track: face,
+      name,
+      colour,
+      ...range,
+    }));
     lanes.push({ what: "head_pose", traces, height: 60 });
   }
   if (body) {
@@ -43,7 +50,9 @@ class LanePainter {
     this.ticks = ruler.ticks().map((time) => Math.round(view.x(time)));
     [this.firstRow, this.lastRow] = [frames.rowAt(view.start), frames.rowAt(view.end)];
     this.isDense = this.lastRow - this.firstRow > view.width;
-    this.rowsAtPixels = Int32Array.from({ length: view.width + 1 }, (_, x) => frames.rowAt(view.time(x)));
+    this.rowsAtPixels = Int32Array.from({ length: view.width + 1 }, (_, x) =>
+      frames.rowAt(view.time(x)),
+    );
     this.stripes = el("canvas", { width: 6, height: 6 });
     const context = this.stripes.getContext("2d");
     context.fillStyle = theme.hatch;
@@ -73,7 +82,11 @@ class LanePainter {
     for (const x of this.ticks) this.fill(theme.line, 0.5, x, 0, 1, height);
     this.fill(theme.line, 1, 0, 0, view.width, 1);
     const lost = store.lost.map((span) => [...span, "damaged"]);
-    for (const [start, end, reason] of store.spansBetween(subject?.gaps ?? lost, view.start, view.end)) {
+    for (const [start, end, reason] of store.spansBetween(
+      subject?.gaps ?? lost,
+      view.start,
+      view.end,
+    )) {
       const [x, width] = this.extent(start, end);
       this.fill(reason === "not_in_view" ? theme.wash : this.hatch, 1, x, 1, width, height - 1);
     }
@@ -102,7 +115,8 @@ class LanePainter {
       this.outline(theme.quiet, 1, x + 0.5, y + 0.5, Math.max(width - 1, 1), BAR_PX - 1);
     } else {
       this.fill(colour, 1, x, y, width, BAR_PX);
-      if (event.status !== "machine") this.fill(theme.good, 1, x, y + BAR_PX + 1, width, REVIEWED_PX);
+      if (event.status !== "machine")
+        this.fill(theme.good, 1, x, y + BAR_PX + 1, width, REVIEWED_PX);
     }
     if (event === selection.event) {
       this.fill(colour, 0.14, x, 1, width, height - 1);
@@ -147,7 +161,8 @@ class LanePainter {
     const [line, area] = [new Path2D(), new Path2D()];
     const [first, last] = [Math.max(this.firstRow - 1, 0), this.lastRow + 1];
     const isJoined = (row) =>
-      row > first && row <= last &&
+      row > first &&
+      row <= last &&
       frames.times[row] < frames.ends[row - 1] + 2 * SLIVER_S &&
       Number.isFinite(track.at(name, row - 1) + track.at(name, row));
     for (let row = first; row <= last; row++) {

@@ -39,7 +39,14 @@ function drawAreas(context, scale, colour, labelOf = (zone) => zone) {
     context.closePath();
     context.stroke();
     const [x, y] = corners.reduce((a, b) => (a[0] + a[1] <= b[0] + b[1] ? a : b));
-    drawTag(context, label, "#ffffffcc", x * scale, Math.max(y * scale, 0), store.run.width * scale);
+    drawTag(
+      context,
+      label,
+      "#ffffffcc",
+      x * scale,
+      Math.max(y * scale, 0),
+      store.run.width * scale,
+    );
   }
   context.setLineDash([]);
 }
@@ -56,7 +63,9 @@ const overlay = {
     const scale = width / store.run.width;
     context.font = `600 12px ${theme.font}`;
     drawAreas(context, scale, "#fff", (zone) => {
-      const inside = [...store.persons.keys()].filter((person) => isOngoing(person, ZONE_PREFIX + zone));
+      const inside = [...store.persons.keys()].filter((person) =>
+        isOngoing(person, ZONE_PREFIX + zone),
+      );
       return inside.length ? `${zone}: ${inside.join(", ")}` : zone;
     });
     for (const [person, colour] of store.persons) {
@@ -66,19 +75,19 @@ const overlay = {
       if (!body && !face) continue;
       context.strokeStyle = context.fillStyle = colour;
       context.lineWidth = 1.5;
-      if (body) this.drawBody(context, series.body(person), body, scale);
+      if (body) this.drawBody(context, series.body(person), body, scale, face);
       if (face) this.drawFace(context, series.face(person), face);
       const [left, top] = body ?? face;
       drawTag(context, person, colour, left - 1, Math.max(top - 18, 0), width);
-      const [x, y, , tall] = face ?? body;
-      this.drawActions(context, person, x - 1, y + tall + 3, width, height);
+      this.drawActions(context, person, face ?? body, width, height);
     }
-    this.drawActions(context, null, 6, height, width, height - 4);
+    this.drawActions(context, null, [4, 0, 0, 4], width, height);
   },
 
-  drawBody(context, track, box, scale) {
+  drawBody(context, track, box, scale, hasFace) {
     context.strokeRect(...box);
-    for (const name of track.names.filter((name) => name.endsWith("_x_px"))) {
+    for (const name of track.names) {
+      if (!name.endsWith("_x_px") || (hasFace && name === "head_x_px")) continue;
       const [x, y] = [name, name.replace(/x_px$/, "y_px")].map((n) => track.at(n, player.row));
       context.beginPath();
       context.arc(x * scale, y * scale, 2.5, 0, 2 * Math.PI);
@@ -91,7 +100,9 @@ const overlay = {
     context.beginPath();
     context.roundRect(left, top, width, height, width / 6);
     context.stroke();
-    const axes = headAxes(...["yaw_deg", "pitch_deg", "roll_deg"].map((n) => track.at(n, player.row)));
+    const axes = headAxes(
+      ...["yaw_deg", "pitch_deg", "roll_deg"].map((n) => track.at(n, player.row)),
+    );
     context.lineWidth = 2;
     for (const [angle, [x, y]] of Object.entries(axes)) {
       context.strokeStyle = store.angles.get(angle);
@@ -102,10 +113,13 @@ const overlay = {
     }
   },
 
-  drawActions(context, person, x, y, width, height) {
+  /** Under a box or, where they would cover it, beside it. */
+  drawActions(context, person, [left, top, across, down], width, height) {
     const isStay = (action) => action === "present" || action.startsWith(ZONE_PREFIX);
     const ongoing = store.actionsOf(person).filter((a) => !isStay(a) && isOngoing(person, a));
-    y = Math.min(y, height - 19 * ongoing.length);
+    const lowest = height - 19 * ongoing.length;
+    const x = top + down + 3 <= lowest ? left - 1 : left + across + 4;
+    const y = Math.min(top + down + 3, lowest);
     for (const [i, action] of ongoing.entries()) {
       drawTag(context, words.action(action), store.actions.get(action), x, y + 19 * i, width);
     }

@@ -32,7 +32,8 @@ const paths = {
     this.drawn = [...series.tables.people]
       .map(([person, track]) => ({ person, points: this.points(track, scale) }))
       .filter(({ points }) => points.length);
-    const fade = (person) => (context.globalAlpha = (this.pointedAt ?? person) === person ? 1 : 0.12);
+    const fade = (person) =>
+      (context.globalAlpha = (this.pointedAt ?? person) === person ? 1 : 0.12);
     for (const { person, points } of this.drawn) {
       fade(person);
       this.drawPath(context, store.persons.get(person), points);
@@ -40,7 +41,14 @@ const paths = {
     for (const { person, points } of this.drawn) {
       const { x, y } = points[points.length >> 1];
       fade(person);
-      drawTag(context, person, store.persons.get(person), x + 6, clamp(y - 22, 0, height - 17), width);
+      drawTag(
+        context,
+        person,
+        store.persons.get(person),
+        x + 6,
+        clamp(y - 22, 0, height - 17),
+        width,
+      );
     }
   },
 
@@ -50,7 +58,10 @@ const paths = {
     context.beginPath();
     for (const { x, y, isJump } of points) context[isJump ? "moveTo" : "lineTo"](x, y);
     context.stroke();
-    for (const [{ x, y }, fill] of [[points[0], theme.card], [points.at(-1), colour]]) {
+    for (const [{ x, y }, fill] of [
+      [points[0], theme.card],
+      [points.at(-1), colour],
+    ]) {
       context.fillStyle = fill;
       context.beginPath();
       context.arc(x, y, 3.5, 0, 2 * Math.PI);

@@ -35,7 +35,10 @@ const player = {
     const run = (this.run = { stop, restAt, tick: performance.now() });
     this.isPlaying = true;
     // A pause that overtakes this rejects it.
-    if (this.offset !== null) $("video").play().catch(() => {});
+    if (this.offset !== null)
+      $("video")
+        .play()
+        .catch(() => {});
     this.follow(run);
     emit("playing");
   },
@@ -67,6 +70,8 @@ const player = {
       this.seek(run.restAt);
       return;
     }
+    // The keyboard's own pause key stops the video without asking the page.
+    if (this.offset !== null && video.paused) return this.pause();
     const row = frames.rowAt(this.clock);
     if (row !== this.row) {
       this.row = row;

@@ -39,7 +39,11 @@ const pointer = {
 
   point(block, { time, lane, event, grip }, { clientX, clientY }) {
     block.canvas.style.cursor = grip ? "ew-resize" : event ? "pointer" : "";
-    const [gap] = store.spansBetween(store.subject(block.person, lane.what)?.gaps ?? [], time, time);
+    const [gap] = store.spansBetween(
+      store.subject(block.person, lane.what)?.gaps ?? [],
+      time,
+      time,
+    );
     const tooltip = $("tooltip");
     tooltip.hidden = !event && !gap;
     if (event) {

@@ -64,7 +64,10 @@ const queue = {
     const at = this.events.indexOf(selection.event);
     const event = at < 0 ? (this.openAfter() ?? this.events[0]) : this.events[at + count];
     if (event) selection.show(event);
-    else say(this.events.length ? `That was the ${count > 0 ? "last" : "first"} event.` : "No events.");
+    else
+      say(
+        this.events.length ? `That was the ${count > 0 ? "last" : "first"} event.` : "No events.",
+      );
   },
 };
 

@@ -1,6 +1,8 @@
 // Above the lanes: the time axis, and an overview of the whole recording.
 
-const TICK_STEPS_S = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800];
+const TICK_STEPS_S = [
+  0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800,
+];
 
 const ruler = {
   get step() {
@@ -22,7 +24,8 @@ const ruler = {
     for (const time of this.ticks()) {
       const [x, text] = [Math.round(view.x(time)), words.clock(time, digits)];
       context.fillRect(x, height - 6, 1, 6);
-      if (x + context.measureText(text).width + 4 < width) context.fillText(text, x + 4, height - 6);
+      if (x + context.measureText(text).width + 4 < width)
+        context.fillText(text, x + 4, height - 6);
     }
   },
 
@@ -32,10 +35,12 @@ const ruler = {
     const { start_s, end_s } = store.run;
     const x = (time) => ((time - start_s) / (end_s - start_s)) * width;
     const counts = new Uint32Array(Math.ceil(width / 3));
-    for (const event of store.events) counts[Math.floor(x(event.onset) / 3)] += event.status !== "rejected";
+    for (const event of store.events)
+      counts[Math.floor(x(event.onset) / 3)] += event.status !== "rejected";
     const most = Math.max(...counts, 2);
     context.fillStyle = theme.hatch;
-    for (const [i, count] of counts.entries()) context.fillRect(3 * i, height, 2, (-count / most) * (height - 3));
+    for (const [i, count] of counts.entries())
+      context.fillRect(3 * i, height, 2, (-count / most) * (height - 3));
     const [left, across] = [x(view.start), Math.max(x(view.end) - x(view.start), 3)];
     context.fillStyle = context.strokeStyle = theme.accent;
     context.strokeRect(left + 0.5, 0.5, across - 1, height - 1);

@@ -63,7 +63,8 @@ const series = {
       for (const track of this.tables[table].values()) {
         const values = track.column(name);
         const step = Math.ceil(values.length / 2000);
-        for (let i = 0; i < values.length; i += step) if (values[i]) sample.push(Math.abs(values[i]));
+        for (let i = 0; i < values.length; i += step)
+          if (values[i]) sample.push(Math.abs(values[i]));
       }
       const sorted = Float32Array.from(sample).sort();
       this.ceilings.set(key, sorted[Math.floor(0.99 * sorted.length)] ?? 1);

@@ -38,12 +38,14 @@ const store = {
     this.events = [];
     for (const subject of state.subjects) {
       const { person, what: action } = subject;
-      subject.events = subject.events.map(([onset, apex, offset, confidence, intensity, status]) => {
-        const end = frames.ends[frames.rowAt(offset)];
-        const event = { person, action, onset, apex, offset, end, confidence, intensity, status };
-        this.events.push(event);
-        return event;
-      });
+      subject.events = subject.events.map(
+        ([onset, apex, offset, confidence, intensity, status]) => {
+          const end = frames.ends[frames.rowAt(offset)];
+          const event = { person, action, onset, apex, offset, end, confidence, intensity, status };
+          this.events.push(event);
+          return event;
+        },
+      );
       subject.longest = subject.events.reduce((most, e) => Math.max(most, e.end - e.onset), 0);
       if (!this.subjects.has(person)) this.subjects.set(person, new Map());
       this.subjects.get(person).set(action, subject);
@@ -78,6 +80,9 @@ const store = {
   /** Those of sorted `[start, end, …]` spans that reach between two times. */
   spansBetween(spans, start, end) {
     const first = bisect(spans.length, (i) => spans[i][1] > start);
-    return spans.slice(first, bisect(spans.length, (i) => spans[i][0] > end));
+    return spans.slice(
+      first,
+      bisect(spans.length, (i) => spans[i][0] > end),
+    );
   },
 };

@@ -9,7 +9,9 @@ const summary = {
       `${Number(fps.toFixed(2))} fps`,
       words.count(store.persons.size, "person", "people"),
       store.edits && words.count(store.edits, "edit"),
-    ].filter(Boolean).join(" · ");
+    ]
+      .filter(Boolean)
+      .join(" · ");
     $("about").textContent =
       `Coded by Mien ${store.version}. This page holds no pictures and sends nothing anywhere.`;
   },
@@ -26,7 +28,11 @@ const summary = {
     const lost = store.lost.map(([start, end]) => `${words.clock(start)} to ${words.clock(end)}`);
     const unfit = words.count(store.unfit.length, "edit no longer fits", "edits no longer fit");
     const notices = [
-      notice("lost", "Part of the recording could not be read, and is left out of every rate.", lost),
+      notice(
+        "lost",
+        "Part of the recording could not be read, and is left out of every rate.",
+        lost,
+      ),
       notice("unfit", `${unfit} this run: kept in edits.json, but not applied.`, store.unfit),
     ];
     $("notices").replaceChildren(...notices.filter(Boolean));
@@ -49,7 +55,12 @@ const summary = {
       rows.sort((a, b) => order.indexOf(a.action) - order.indexOf(b.action));
       const body = el("tbody", {}, ...rows.map((row) => this.row(row)));
       const colour = store.persons.get(person) ?? theme.quiet;
-      const heading = el("th", { scope: "rowgroup", rowSpan: rows.length }, dot(colour), words.person(person));
+      const heading = el(
+        "th",
+        { scope: "rowgroup", rowSpan: rows.length },
+        dot(colour),
+        words.person(person),
+      );
       body.rows[0].prepend(heading);
       table.append(body);
     }
@@ -67,7 +78,12 @@ const summary = {
       el("td", {}, words.number(row.rate_per_min, 1)),
       el("td", {}, words.duration(row.mean_duration_s)),
       el("td", {}, words.duration(row.total_duration_s)),
-      el("td", {}, words.duration(row.observable_s), el("small", {}, `${Math.round(100 * share)}%`)),
+      el(
+        "td",
+        {},
+        words.duration(row.observable_s),
+        el("small", {}, `${Math.round(100 * share)}%`),
+      ),
     );
   },
 };

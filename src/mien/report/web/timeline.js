@@ -1,22 +1,37 @@
 // A block of lanes for each person. Only the blocks on the screen are drawn.
 
+// Among more people, only those with a face start unfolded, and among more faces nobody does.
 const MOST_UNFOLDED_PERSONS = 4;
 
 class Block {
   constructor(person, isFolded) {
     Object.assign(this, { person, isFolded });
     const name = words.person(person);
-    this.fold = el("button", { className: "fold" }, dot(store.persons.get(person) ?? theme.quiet), name);
+    this.fold = el(
+      "button",
+      { className: "fold" },
+      dot(store.persons.get(person) ?? theme.quiet),
+      name,
+    );
     this.fold.onclick = () => {
       this.isFolded = !this.isFolded;
       this.update();
       emit("layout");
     };
-    const edit = el("button", { className: "edit small", ariaLabel: `Edit the track of ${name}` }, "Edit track");
+    const edit = el(
+      "button",
+      { className: "edit small", ariaLabel: `Edit the track of ${name}` },
+      "Edit track",
+    );
     edit.onclick = () => tracks.open(person);
     this.facts = el("span", { className: "quiet" });
     this.labels = el("div", { className: "labels" });
-    this.canvas = el("canvas", { width: 0, height: 0, role: "img", ariaLabel: `Timeline of ${name}` });
+    this.canvas = el("canvas", {
+      width: 0,
+      height: 0,
+      role: "img",
+      ariaLabel: `Timeline of ${name}`,
+    });
     this.element = el(
       "section",
       { className: "block" },
@@ -93,9 +108,14 @@ const timeline = {
     const everyone = [...store.persons.keys()];
     if (store.subjects.has(null) || series.tables.zones.size) everyone.push(null);
     if (JSON.stringify(everyone) !== JSON.stringify([...this.blocks.keys()])) {
-      const isCrowd = store.persons.size > MOST_UNFOLDED_PERSONS;
-      const isFolded = (person) => this.blocks.get(person)?.isFolded ?? (isCrowd && person !== null);
-      this.blocks = new Map(everyone.map((person) => [person, new Block(person, isFolded(person))]));
+      const few = [store.persons, series.tables.faces].find(
+        ({ size }) => size <= MOST_UNFOLDED_PERSONS,
+      );
+      const isFolded = (person) =>
+        this.blocks.get(person)?.isFolded ?? (person !== null && !few?.has(person));
+      this.blocks = new Map(
+        everyone.map((person) => [person, new Block(person, isFolded(person))]),
+      );
       this.watcher.disconnect();
       this.visible.clear();
       $("blocks").replaceChildren(...[...this.blocks.values()].map((block) => block.element));

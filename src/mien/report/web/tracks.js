@@ -10,7 +10,10 @@ const tracks = {
     for (const now of dialog.querySelectorAll(".now")) now.textContent = words.clock(player.time);
     const others = [...store.persons.keys()].filter((other) => other !== person);
     for (const menu of dialog.querySelectorAll("select")) {
-      fillMenu(menu, others.map((other) => [other, words.person(other)]));
+      fillMenu(
+        menu,
+        others.map((other) => [other, words.person(other)]),
+      );
       menu.form.hidden = !others.length;
     }
     dialog.querySelector("input").value = "";
@@ -18,7 +21,13 @@ const tracks = {
   },
 
   async send(step) {
-    const done = { name: "named", merge: "merged", split: "split", swap: "swapped", drop: "dropped" };
+    const done = {
+      name: "named",
+      merge: "merged",
+      split: "split",
+      swap: "swapped",
+      drop: "dropped",
+    };
     const isSaved = await edits.send(step, `${words.person(step.person)} ${done[step.kind]}`);
     if (isSaved && store.persons.has(step.name)) selection.set({ person: step.name });
   },
@@ -26,7 +35,11 @@ const tracks = {
 
 for (const form of $("track").querySelectorAll("form[data-step]")) {
   form.onsubmit = () => {
-    const step = { kind: form.dataset.step, ...tracks.about, ...Object.fromEntries(new FormData(form)) };
+    const step = {
+      kind: form.dataset.step,
+      ...tracks.about,
+      ...Object.fromEntries(new FormData(form)),
+    };
     inTurn(() => tracks.send(step));
   };
 }
