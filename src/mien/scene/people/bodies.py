@@ -23,6 +23,8 @@ ROWS, COLUMNS = 16, 8
 BODY = np.dtype(
     [
         ("track", np.int32),  # 0 marks a free row
+        ("stretch", np.int32),  # numbered like a track, and renewed after each crossing
+        ("crossing", np.bool_),
         ("face", np.int32),
         *((name, np.float64) for name in ("born_s", "seen_s", "shown_s", "touched_s", "alone_s")),
         # The smoothed box's centre and size, the area filled, and pixels a second.
@@ -36,7 +38,7 @@ BODY = np.dtype(
         ("found", np.bool_),  # in the frame before
         # This frame's findings.
         ("blob", np.int32),
-        *((name, np.bool_) for name in ("crowded", "touching", "pinned")),
+        *((name, np.bool_) for name in ("crowded", "obscured", "touching", "pinned")),
         *((name, np.int32) for name in ("left", "top", "right", "bottom", "pixels")),
         *((name, np.float64) for name in ("mean_x", "mean_y", "crown", "head_x")),
         *((name, np.float64) for name in ("face_x", "chin", "face_height")),  # if it is pinned
@@ -48,6 +50,8 @@ BODY = np.dtype(
 
 _SIZE_S, _VELOCITY_S, _LOOKS_S = 0.3, 0.3, 0.7
 _SIZE_WHILE_TOUCHING_S, _LOOKS_WHILE_TOUCHING_S = 1.0, 6.0
+# A body that suddenly loses much of its area is behind something, and keeps its size a while.
+_OBSCURED_S = 2.0
 # A body is proven once it has travelled this share of its own size.
 _PROOF = 0.6
 
@@ -63,7 +67,7 @@ def predict(
         body.first_x += shift_x
         body.first_y += shift_y
         body.found = body.seen_s == last_s
-        body.crowded = body.touching = body.pinned = False
+        body.crowded = body.obscured = body.touching = body.pinned = False
 
 
 @kernel
@@ -107,6 +111,8 @@ def follow(bodies: np.ndarray, stature: np.ndarray, time_s: float, step_s: float
             body.width += rate * (width - body.width)
             body.height += rate * (height - body.height)
             body.area += rate * (area - body.area)
+        elif body.obscured:
+            body.area += (1 - math.exp(-step_s / _OBSCURED_S)) * (body.pixels - body.area)
         else:
             body.alone_s += step_s
             # When part of a body goes behind something, one edge jumps and the other doesn't.
@@ -147,7 +153,11 @@ def learn_looks(
         body = bodies[index]
         if not body.track or not (body.pixels or body.reshaped):
             continue
-        memory_s = _LOOKS_WHILE_TOUCHING_S if body.touching and not body.pinned else _LOOKS_S
+        memory_s = (
+            _LOOKS_WHILE_TOUCHING_S
+            if (body.touching or body.obscured) and not body.pinned
+            else _LOOKS_S
+        )
         rate = max(1 - math.exp(-step_s / memory_s), step_s / (time_s - body.born_s + step_s))
         rate = 1.0 if body.reshaped else rate
         for row in range(ROWS):

@@ -63,12 +63,12 @@ def _worth(
 
 @kernel
 def locate(bodies: np.ndarray, mask: np.ndarray, cells: np.ndarray, step_s: float) -> None:
-    """Move each crowded body in turn to where it explains most, by a coarse-to-fine search."""
+    """Move each crowded or obscured body in turn to where it explains most, coarse to fine."""
     rivals = np.empty(len(bodies), np.int64)
     for sweep in range(2):
         for index in range(len(bodies)):
             body = bodies[index]
-            if not body.crowded or body.pinned:
+            if not (body.crowded or body.obscured) or body.pinned:
                 continue
             count = 0
             for number in range(len(bodies)):

@@ -60,7 +60,7 @@ def seat_faces(
             else:
                 # The body was followed on to someone else, so its track ends here.
                 last_track[0] += 1
-                body.track, body.face = last_track[0], NO_FACE
+                body.track, body.stretch, body.face = last_track[0], last_track[0], NO_FACE
     for number in range(len(faces)):
         best = np.inf
         for index in range(len(bodies) if seats[number] == NOBODY else 0):

@@ -14,6 +14,7 @@ _LEAST_SHARE = 1.5e-4
 # How far one body's pieces may lie apart, across and down, as a share of its size.
 _GAP_X, _GAP_Y = 0.15, 0.35
 _TALLEST = 1.3
+_OBSCURED = 0.65
 
 
 @kernel
@@ -35,9 +36,25 @@ def count_overlaps(
 
 
 @kernel
-def find_crowds(bodies: np.ndarray, blob_count: int, overlaps: np.ndarray) -> bool:
-    """Mark the bodies that reach into the same blob as another. True if there are any."""
+def find_unclear(
+    bodies: np.ndarray, blob_count: int, overlaps: np.ndarray, rows: int, columns: int
+) -> bool:
+    """Mark the bodies that are partly gone, or reach into another's blob. True if there are any."""
     found = False
+    for index in range(len(bodies)):
+        body, seen = bodies[index], 0.0
+        for blob in range(blob_count):
+            seen += overlaps[index, blob]
+        inside = body.width < 2 * min(body.x, columns - body.x) - 2
+        inside &= body.height < 2 * min(body.y, rows - body.y) - 2
+        if (
+            body.track
+            and body.proven
+            and inside
+            and not body.pinned
+            and 0 < seen < _OBSCURED * body.area
+        ):
+            found = body.obscured = True
     for blob in range(blob_count):
         first = NOBODY
         for index in range(len(bodies)):
@@ -108,7 +125,7 @@ def claim_blobs(
 @kernel
 def _affinity(body: Record, blob: Record, inside: float, stature: np.ndarray) -> float:
     """Above 0 if a loose blob is a piece of a body. `inside` is its share in the body's box."""
-    if body.touching:
+    if body.touching or body.obscured:
         return inside - 0.5
     gap_x = max(blob.left - body.right, body.left - blob.right)
     gap_y = max(blob.top - body.bottom, body.top - blob.bottom)
@@ -130,12 +147,13 @@ def start_body(bodies: np.ndarray, last_track: np.ndarray, now_s: float) -> int:
         body = bodies[index]
         if not body.track:
             last_track[0] += 1
-            body.track, body.face = last_track[0], NO_FACE
+            body.track = body.stretch = last_track[0]
+            body.face, body.crossing = NO_FACE, False
             body.born_s = body.seen_s = body.shown_s = now_s
             body.touched_s = -np.inf
             body.alone_s = body.vx = body.vy = body.width = body.height = body.area = 0.0
             body.stirred = body.neck = body.hips = body.skin = 0.0
-            body.proven = body.crowded = body.touching = body.pinned = False
+            body.proven = body.crowded = body.obscured = body.touching = body.pinned = False
             body.reshaped = True
             return index
     return NOBODY

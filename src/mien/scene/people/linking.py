@@ -16,7 +16,10 @@ LONGEST_OVERLAP_S = 0.5
 
 # Tracks are linked over this long in the open, and this long at the picture's edge.
 _LONGEST_GAP_S, _LONGEST_GAP_AT_EDGE_S = 10.0, 1.0
-_MOST_COST = 2.0
+# A link costs its miss in motion, its change of size and its change of colour, so weighted.
+_MOTION_WEIGHT, _SIZE_WEIGHT, _COLOUR_WEIGHT, _MOST_COST = 0.5, 0.5, 2.0, 2.7
+# The colours of a body's neighbouring track count as this many frames.
+_BORROWED = 2
 # Differences in Y, U and V that count as one unit.
 _COLOUR_UNITS = np.array([28.0, 7.0, 7.0])
 
@@ -32,37 +35,62 @@ def continuations(tracks: Mapping[int, Track], cuts_s: Sequence[float]) -> list[
     """Pairs of a track and a later one that may be the same body, the likeliest first."""
     by_start = sorted(tracks, key=lambda number: tracks[number].start_s)
     starts_s = [tracks[number].start_s for number in by_start]
+    so_far = _colours(tracks, by_start)
+    from_now = _colours(tracks, by_start[::-1])
     found = []
     for number, track in tracks.items():
         shot = bisect_right(cuts_s, track.end_s + 1e-4)
         until_s = min(track.end_s + _LONGEST_GAP_S, *cuts_s[shot : shot + 1], np.inf) - 1e-4
         first = bisect_right(starts_s, max(track.end_s - LONGEST_OVERLAP_S, track.start_s))
         for later in by_start[first : bisect_left(starts_s, until_s)]:
-            if tracks[later].end_s > track.end_s:
-                cost = _link_cost(track, tracks[later])
-                if cost < _MOST_COST:
+            after = tracks[later]
+            followed = (
+                after.first["body"] == track.last["body"] and after.start_s < track.end_s + 0.5
+            )
+            cost = 0.0 if followed else _motion_cost(track, after)
+            if cost < _MOST_COST and after.end_s > track.end_s:
+                cost += _colour_cost(so_far[number], from_now[later])
+                if followed or cost < _MOST_COST:
                     found.append((cost, number, later))
     return [(number, later) for _, number, later in sorted(found)]
 
 
-def _link_cost(before: Track, after: Track) -> float:
+def _colours(tracks: Mapping[int, Track], order: Sequence[int]) -> dict[int, np.ndarray]:
+    """Each track's colours. One seen briefly borrows from its body's previous track in `order`."""
+    colours, of_body = {}, {}
+    for number in order:
+        track = tracks[number]
+        body = int(track.first["body"])
+        sums, counts = track.colours, track.colour_counts
+        if body in of_body:
+            known = ~np.isnan(of_body[body])
+            sums, counts = (
+                sums + _BORROWED * np.nan_to_num(of_body[body]),
+                counts + _BORROWED * known,
+            )
+        colours[number] = of_body[body] = sums / np.where(counts > 0, counts, np.nan)
+    return colours
+
+
+def _colour_cost(before: np.ndarray, after: np.ndarray) -> float:
+    apart = np.sqrt((((before - after) / _COLOUR_UNITS) ** 2).sum(axis=1))
+    apart = apart[~np.isnan(apart)]
+    return _COLOUR_WEIGHT * (float(apart.mean()) if len(apart) else 0.5)
+
+
+def _motion_cost(before: Track, after: Track) -> float:
     gap_s = max(after.start_s - before.end_s, 0.0)
     end, start = before.last, after.first
-    if not (before.alone and after.alone) or (end["at_edge"] and gap_s > _LONGEST_GAP_AT_EDGE_S):
+    if end["at_edge"] and gap_s > _LONGEST_GAP_AT_EDGE_S:
         return np.inf
-    sizes = before.size_px / before.alone, after.size_px / after.alone
-    size = max(sqrt(end["width_px"] * end["height_px"]), min(sizes))
+    size = max(before.typical_size_px, after.typical_size_px)
     coasting_s = 0.7 * min(gap_s, 1.5)
     miss = hypot(
         start["x_px"] - end["x_px"] - coasting_s * end["vx_px_s"],
         start["y_px"] - end["y_px"] - coasting_s * end["vy_px_s"],
     )
-    cost = miss / (size * (0.6 + 0.5 * min(gap_s, 2.0))) + 0.3 * sqrt(gap_s)
-    cost += 0.5 * abs(log(sizes[0] / sizes[1]))
-    if cost >= _MOST_COST:
-        return cost
-    apart = (before.colours / before.alone - after.colours / after.alone) / _COLOUR_UNITS
-    return cost + 0.6 * float(np.sqrt((apart**2).sum(axis=1)).mean())
+    cost = _MOTION_WEIGHT * miss / (size * (0.6 + 0.5 * min(gap_s, 2.0))) + 0.2 * sqrt(gap_s)
+    return cost + _SIZE_WEIGHT * abs(log(before.typical_size_px / after.typical_size_px))
 
 
 def are_people(chains: Sequence[Sequence[Track]], picture_pixels: int) -> list[bool]:

@@ -64,7 +64,7 @@ def find_joints(bodies: np.ndarray, runs: np.ndarray, rows: int, step_s: float) 
             body.crown, body.head_x = body.chin - 1.3 * body.face_height, body.face_x
             neck = 1.4 * body.face_height
             hips = max(_HIPS * height, neck + _FACES_TO_HIPS * body.face_height)
-        elif body.touching and body.neck:
+        elif (body.touching or body.obscured) and body.neck:
             body.crown, body.head_x = body.y - body.height / 2, body.x
             neck, hips = _NECK * body.height, max(_HIPS * body.height, body.hips)
         rate = 1 - math.exp(-step_s / _STEADY_S) if body.neck and not body.pinned else 1.0

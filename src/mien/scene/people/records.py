@@ -15,12 +15,13 @@ SIGHTING = np.dtype(
     [
         ("frame", "<i4"),
         ("time_s", "<f8"),
-        ("track", "<i4"),
+        ("body", "<i4"),  # who the tracker takes it to be
+        ("track", "<i4"),  # a stretch in which it is sure: a new one starts after each crossing
         ("face", "<i4"),  # the track of the face on this body in this frame, or -1
         *((name, "<f4") for name in ("left_px", "top_px", "width_px", "height_px", "x_px", "y_px")),
         *((name, "<f4") for name in ("pixels", "vx_px_s", "vy_px_s")),
         *((name, "<f4", len(PARTS)) for name in ("part_x_px", "part_y_px", "motion_energy")),
-        ("colours", "u1", (BANDS, 3)),  # mean YUV from head to foot
+        ("colours", "u1", (BANDS, 3)),  # mean YUV from head to foot; 0 if it can't be seen well
         ("reason", "u1"),
         ("touching", "?"),
         ("at_edge", "?"),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mien.kernels import kernel
-from mien.scene.people.bodies import COLUMNS, NO_FACE, ROWS
+from mien.scene.people.bodies import COLUMNS, NO_FACE
 from mien.scene.people.records import BANDS, HIDDEN, MEASURED, TOUCHING
 
 # A body that is not found for this long has gone. Longer gaps are closed when tracks are linked.
@@ -12,6 +12,8 @@ LOST_S = 0.3
 _HIDDEN_S, _LEAST_SHOWN = 2.0, 0.15
 # Movement is missing if more than this share of a body's box or moved pixels may be another's.
 _MOST_OVERLAP, _MOST_DOUBT = 0.15, 0.1
+# Two bodies may change places unnoticed while their boxes overlap by this much.
+_CROSSING, _CROSSED = 0.4, 0.3
 # A body that stays in its place is proven once this many times its area has changed.
 _STIRRING = 1.5
 
@@ -34,22 +36,30 @@ def _overlap(bodies: np.ndarray, index: int) -> float:
 def describe_body(
     bodies: np.ndarray,
     index: int,
-    rows: int,
-    columns: int,
+    cells: np.ndarray,
+    owners: np.ndarray,
     scale: int,
+    last_track: np.ndarray,
     sightings: np.ndarray,
     place: int,
 ) -> None:
-    """Fill in a body's box, position and colours."""
+    """Fill in a body's numbers, box, position and colours."""
     body, sighting = bodies[index], sightings[place]
-    sighting.track, sighting.face = body.track, body.face if body.pinned else NO_FACE
+    rows, columns = owners.shape
+    overlap = _overlap(bodies, index) if body.touching else 0.0
+    if body.crossing and overlap < _CROSSED:
+        last_track[0] += 1
+        body.stretch, body.crossing = last_track[0], False
+    body.crossing |= overlap > _CROSSING and not body.pinned
+    sighting.body, sighting.track = body.track, body.stretch
+    sighting.face = body.face if body.pinned else NO_FACE
     left, top = float(body.left), float(body.top)
     right, bottom = float(body.right), float(body.bottom)
     x, y, sighting.reason = body.mean_x, body.mean_y, MEASURED
-    if body.touching and not body.pinned:
+    if (body.touching or body.obscured) and not body.pinned:
         left, right = max(body.x - body.width / 2, 0.0), min(body.x + body.width / 2, columns)
         top, bottom = max(body.y - body.height / 2, 0.0), min(body.y + body.height / 2, rows)
-    if body.touching and _overlap(bodies, index) > _MOST_OVERLAP:
+    if overlap > _MOST_OVERLAP:
         x, y = (left + right) / 2, (top + bottom) / 2
         sighting.reason = TOUCHING if body.pixels else HIDDEN
     sighting.left_px, sighting.top_px = left * scale, top * scale
@@ -58,14 +68,24 @@ def describe_body(
     sighting.vx_px_s, sighting.vy_px_s = body.vx * scale, body.vy * scale
     sighting.touching = body.touching
     sighting.at_edge = left <= 1 or top <= 1 or right >= columns - 1 or bottom >= rows - 1
+
+    clear = overlap <= _MOST_OVERLAP and not body.obscured
     for band in range(BANDS):
-        for plane in range(3):
-            total, weight = 0.0, 1e-6
-            for row in range(band * ROWS // BANDS, (band + 1) * ROWS // BANDS):
-                for column in range(COLUMNS):
-                    total += body.filled[row, column] * body.colour[row, column, plane]
-                    weight += body.filled[row, column]
-            sighting.colours[band, plane] = total / weight + 0.5
+        luma = blue = red = count = 0
+        for step in range(2 * COLUMNS if clear and left < right and top < bottom else 0):
+            row = int(top + (bottom - top) * (band + step % 2 / 2 + 0.25) / BANDS)
+            column = int(left + (right - left) * (step + 0.5) / (2 * COLUMNS))
+            if owners[row, column] >> 2 == index + 1:
+                luma += cells[0, row >> 1, column >> 1]
+                blue += cells[1, row >> 1, column >> 1]
+                red += cells[2, row >> 1, column >> 1]
+                count += 1
+        colour = sighting.colours[band]
+        colour[0], colour[1], colour[2] = (
+            (luma + count // 2) // max(count, 1),
+            (blue + count // 2) // max(count, 1),
+            (red + count // 2) // max(count, 1),
+        )
 
 
 @kernel

@@ -119,7 +119,7 @@ class PeopleTracker:
         if faces:
             seat_faces(every, face_records(faces, view.scale), len(mask), now_s, self._last_track)
         grouping.count_overlaps(every, runs, len(found), step_s, overlaps)
-        if grouping.find_crowds(every, len(found), overlaps):
+        if grouping.find_unclear(every, len(found), overlaps, *mask.shape):
             contact.locate(every, mask, view.cells, step_s)
             grouping.count_overlaps(every, runs, len(found), step_s / 4, overlaps)
         grouping.claim_blobs(every, found, overlaps, self._claimed)
@@ -148,7 +148,14 @@ class PeopleTracker:
                 used, index, owned, support, components, cells, self.owners, self._sums
             )
             sightings.describe_body(
-                used, index, *view.mask.shape, view.scale, self._sightings, count
+                used,
+                index,
+                cells,
+                self.owners,
+                view.scale,
+                self._last_track,
+                self._sightings,
+                count,
             )
             region_count += parts.collect_regions(
                 self._sums,

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from math import sqrt
 
 import numpy as np
 
@@ -11,22 +13,30 @@ from mien.scene.people.records import BANDS
 
 @dataclass
 class Track:
-    """Sums leave out the frames in which the body touched another, as they would blur the two."""
+    """One stretch in which a body was followed with no doubt about who it is."""
 
     first: np.void
     last: np.void
     """The first and last `SIGHTING`."""
+    colours: np.ndarray = field(default_factory=lambda: np.zeros((BANDS, 3)))
+    colour_counts: np.ndarray = field(default_factory=lambda: np.zeros((BANDS, 1)))
+    """The sum of each band's colours, and in how many frames it was seen."""
     alone: int = 0
-    """The number of frames summed."""
+    """The number of frames in which it touched no other. The sums below are over those."""
     pixels: float = 0.0
     size_px: float = 0.0
     motion_energy: float = 0.0
-    colours: np.ndarray = field(default_factory=lambda: np.zeros((BANDS, 3)))
     least_px: np.ndarray = field(default_factory=lambda: np.full(4, np.inf))
     most_px: np.ndarray = field(default_factory=lambda: np.full(4, -np.inf))
     """How far its left, top, right and bottom edges ranged."""
     faces: Counter[int] = field(default_factory=Counter)
     """In how many frames it carried each face track."""
+
+    @cached_property
+    def typical_size_px(self) -> float:
+        """The side of a square as large as its box."""
+        last = sqrt(abs(self.last["width_px"] * self.last["height_px"])) + 1
+        return (self.size_px + last) / (self.alone + 1)
 
     @property
     def start_s(self) -> float:
@@ -48,7 +58,9 @@ def summarise(pieces: Iterable[np.ndarray]) -> dict[int, Track]:
             track = tracks.setdefault(number, Track(first, last))
             track.last = last
             track.faces.update(own["face"][own["face"] >= 0].tolist())
-            _add(track, own[~own["touching"] & (own["frame"] > track.first["frame"])])
+            track.colours += own["colours"].sum(axis=0)
+            track.colour_counts += (own["colours"][..., 1:2] > 0).sum(axis=0)
+            _add(track, own[~own["touching"]])
     return tracks
 
 
@@ -61,6 +73,5 @@ def _add(track: Track, rows: np.ndarray) -> None:
     track.pixels += float(rows["pixels"].sum())
     track.size_px += float(np.sqrt(width * height).sum())
     track.motion_energy += float(np.nansum(rows["motion_energy"]))
-    track.colours += rows["colours"].sum(axis=0)
     track.least_px = np.minimum(track.least_px, edges.min(axis=1))
     track.most_px = np.maximum(track.most_px, edges.max(axis=1))

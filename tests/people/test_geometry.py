@@ -1,0 +1,80 @@
+"""The tracker's parts, each against a few lines of NumPy or OpenCV."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from made_people import Figure, box
+
+from mien.errors import MienError
+from mien.scene.people.blobs import MOST_BLOBS, BlobFinder
+from mien.scene.people.regrouping import borders_between_heads
+from mien.scene.people.zones import Zone
+
+corners = st.tuples(st.integers(-5, 25), st.integers(-5, 25))
+
+
+@given(arrays(bool, st.tuples(st.integers(1, 14), st.integers(1, 14)), fill=st.nothing()))
+def test_blobs_are_the_connected_components(filled):
+    mask = filled * np.uint8(255)
+    runs, blobs = BlobFinder(np.full_like(mask, 255))(mask)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+    assert len(blobs) == count - 1
+    assert (runs["stop"] - runs["start"]).sum() == filled.sum()
+    for y, start, stop, blob, _ in runs.tolist():
+        (label,) = set(labels[y, start:stop])
+        left, top, width, height, pixels = stats[label]
+        assert blobs[blob].tolist()[:5] == (left, top, left + width, top + height, pixels)
+
+
+def test_a_mask_of_specks_overflows_nothing():
+    mask = np.zeros((100, 100), np.uint8)
+    mask[::2, ::2] = 255
+    _, blobs = BlobFinder(np.full_like(mask, 255))(mask)
+    assert len(blobs) == MOST_BLOBS
+    assert blobs["pixels"].sum() == 2500
+
+
+@given(st.lists(corners, min_size=3, max_size=7), corners)
+def test_a_zone_contains_what_opencv_says(polygon, point):
+    assume(np.linalg.matrix_rank(np.subtract(polygon, polygon[0])) == 2)
+    x, y = point[0] + 0.37, point[1] + 0.41
+    distance = cv2.pointPolygonTest(np.array(polygon, np.float32), (x, y), True)
+    assume(abs(distance) > 1e-3)
+    assert Zone("a", tuple(polygon)).contains(np.array(x), np.array(y)) == (distance > 0)
+
+
+def test_neighbouring_zones_share_no_pixel_and_leave_none_out():
+    upper = Zone("upper", ((0, 0), (20, 0), (20, 20))).raster((10, 10), 2)
+    lower = Zone("lower", ((0, 0), (20, 20), (0, 20))).raster((10, 10), 2)
+    assert (upper ^ lower).all()
+
+
+@pytest.mark.parametrize("polygon", [((0, 0), (1, 1), (2, 2)), ((0, 0), (1, 0), (0, np.nan)), ()])
+def test_a_zone_with_no_area_is_refused(polygon):
+    with pytest.raises(MienError, match="desk"):
+        Zone("desk", polygon)
+
+
+def silhouette(draw):
+    picture = np.zeros((240, 320, 3), np.float32)
+    draw(picture)
+    mask = (picture.max(axis=2) > 20).astype(np.uint8)
+    left, top, width, height = cv2.boundingRect(mask)
+    return mask[top : top + height, left : left + width] > 0
+
+
+def test_heads_are_counted_and_raised_hands_are_not():
+    def three(picture):
+        for x, height in ((0.3, 0.5), (0.43, 0.45), (0.56, 0.52)):
+            Figure(height=height).draw(picture, x)
+
+    def hands_up(picture):
+        Figure().draw(picture, 0.5)
+        for x in (0.39, 0.58):
+            box(picture, x, 0.3, x + 0.035, 0.46, (99, 99, 99))
+
+    np.testing.assert_allclose(borders_between_heads(silhouette(three)), [35, 66], atol=3)
+    assert borders_between_heads(silhouette(hands_up)) == []
