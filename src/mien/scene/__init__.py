@@ -1,6 +1,8 @@
 """Foreground and its regions, from a mixture of Gaussians in space and colour."""
 
-from mien.scene.model import GLIMPSES, SceneModel
+from mien.scene.lookahead import GLIMPSES
+from mien.scene.model import SceneModel
+from mien.scene.stages import Stages
 from mien.scene.view import SceneView
 
-__all__ = ["GLIMPSES", "SceneModel", "SceneView"]
+__all__ = ["GLIMPSES", "SceneModel", "SceneView", "Stages"]

@@ -1,7 +1,11 @@
 """The scene as a mixture of Gaussians in space and colour: the frame loop of section 3.2."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
+import cv2
 import numpy as np
 
 from mien.kernels import kernel
@@ -22,6 +26,7 @@ from mien.scene.components import (
     estimate,
     invert,
 )
+from mien.scene.picture import BLACK, NEUTRAL, moved
 
 _SPLIT_ROWS = 150  # of the background's; the rest are left for step 4
 _SPLIT_SPACE = 0.05  # the root of T_sp^s, as a share of the picture's side
@@ -147,34 +152,50 @@ def _follow_foreground(
     return next_id
 
 
+@dataclass
 class Mixture:
-    """The components and the support map, for `cells` (3, h, w) of YUV."""
+    """The components and the support map. Its methods take `cells` as (3, h, w) uint8 YUV."""
 
-    def __init__(self, cells: np.ndarray, time_s: float, next_id: int = 0) -> None:
+    components: np.ndarray
+    best: np.ndarray
+    """(2, h, w): the support map, as each cell's most probable row on each side."""
+    odds: np.ndarray
+    """How much more probable each cell is as foreground than as background, as a log."""
+    held: np.ndarray
+    """Each cell's colour when it last changed."""
+    changed_s: np.ndarray
+    next_id: int
+    turn: int = 0
+
+    @classmethod
+    def of(cls, cells: np.ndarray, time_s: float, next_id: int = 0) -> Self:
+        """A mixture with no components yet."""
         shape = cells.shape[1:]
-        self.components = np.zeros(ROWS, COMPONENT)
-        self.components["foreground"][BACKGROUND_ROWS:] = True
-        self.best = np.full((2, *shape), NONE, np.int16)
-        self.odds = np.zeros(shape, np.float32)
-        self.held = cells.copy()
-        self.changed_s = np.full(shape, time_s)
-        self.next_id = next_id
-        self.turn = 0
-        self._side_px = CELL * math.sqrt(self.odds.size)
-        self._sums = np.zeros(ROWS, SUMS)
-        self._orphans = np.empty((self.odds.size, AXES), np.float32)
+        components = np.zeros(ROWS, COMPONENT)
+        components["foreground"][BACKGROUND_ROWS:] = True
+        best, odds = np.full((2, *shape), NONE, np.int16), np.zeros(shape, np.float32)
+        return cls(components, best, odds, cells.copy(), np.full(shape, time_s), next_id)
 
-    def build_background(self, cells: np.ndarray, chosen: np.ndarray) -> None:
-        """Section 3.1: replace the background components by a model of the `chosen` cells."""
+    @cached_property
+    def _side_px(self) -> float:
+        return CELL * math.sqrt(self.odds.size)
+
+    @cached_property
+    def _sums(self) -> np.ndarray:
+        return np.zeros(ROWS, SUMS)
+
+    @cached_property
+    def _orphans(self) -> np.ndarray:
+        return np.empty((self.odds.size, AXES), np.float32)
+
+    def build_background(self, cells: np.ndarray) -> None:
+        """Section 3.1: replace the background components by a model of `cells`."""
         components = self.components[:BACKGROUND_ROWS]
         components["count"] = 0
-        self.best[BACK] = NONE
-        y, x = np.nonzero(chosen)
-        if not len(y):
-            return
+        y, x = np.indices(self.odds.shape).reshape(2, -1)
         points = np.empty((len(y), AXES), np.float32)
         points[:, X], points[:, Y] = x * CELL + 0.5, y * CELL + 0.5
-        points[:, LUMA:] = cells[:, y, x].T
+        points[:, LUMA:] = cells.reshape(3, -1).T
         rows = np.arange(_SPLIT_ROWS, dtype=np.int64)
         labels = split(components, self._sums, points, rows, (_SPLIT_SPACE * self._side_px) ** 2)
         heirs = np.arange(BACKGROUND_ROWS, dtype=np.int16)
@@ -207,3 +228,19 @@ class Mixture:
         self.next_id = _follow_foreground(
             self.components, self._sums, self._orphans[:found], best, self._side_px, self.next_id
         )
+
+    def move(self, right: int, down: int) -> None:
+        """Follow a picture that has moved by whole cells."""
+        self.components["mean"][:, :LUMA] += (right * CELL, down * CELL)
+        self.best, self.odds, self.held, self.changed_s = (
+            moved(planes, right, down)
+            for planes in (self.best, self.odds, self.held, self.changed_s)
+        )
+
+    def relight(self, gain: float) -> None:
+        """Follow a change of light, which is no change in what a cell shows."""
+        colours = self.components["mean"][:, LUMA:]
+        zero = np.array([BLACK, NEUTRAL, NEUTRAL])
+        colours += (gain - 1) * (colours - zero)
+        for plane, level in zip(self.held, zero.tolist(), strict=True):
+            cv2.addWeighted(plane, gain, plane, 0, level * (1 - gain), plane)

@@ -1,89 +1,214 @@
-"""The scene model."""
+"""The scene model as its users see it: frames in, masks out."""
 
+import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from pathlib import Path
+from typing import Self
 
-import cv2
 import numpy as np
 
-from mien.scene.mixture import Mixture
-from mien.scene.picture import Picture, halve
+from mien.errors import MienError
+from mien.scene import light
+from mien.scene.lookahead import Glimpse
+from mien.scene.picture import Box, Grid, Picture
+from mien.scene.saving import load_state, save_state
+from mien.scene.shot import Shot
+from mien.scene.stages import Stages
 from mien.scene.view import SceneView
 from mien.video.frame import Frame
 
-Box = tuple[float, float, float, float]
-GLIMPSES = 32
+# An event is a change of this size within about a second.
+_EVENT_S = 1.0
+_LIGHT_EVENT = 0.1  # a log gain
+_CAMERA_EVENT_PX = 1.5
+_SD_PER_MEAN_DIFFERENCE = math.sqrt(math.pi / 2)
+
+
+@dataclass
+class _State:
+    """All that is saved."""
+
+    fps: float
+    stages: Stages
+    frozen: bool = False
+    height: int = 0
+    width: int = 0
+    time_s: float | None = None
+    glimpses: list[Glimpse] = field(default_factory=list)
+    shot: Shot | None = None
+    # What the light and the camera did lately, fading with _EVENT_S.
+    log_gain: float = 0.0
+    right_px: float = 0.0
+    down_px: float = 0.0
 
 
 class SceneModel:
-    def __init__(self, fps: float = 25) -> None:
-        self.fps = fps
-        self._count = 0
-        self._reference: np.ndarray | None = None
+    """Separates people and other foreground from the background, for a fixed camera.
+
+    Args:
+        fps: Frames a second, to time the frames that come with no time of their own.
+        stages: Switches for experiments.
+    """
+
+    def __init__(self, fps: float = 25, stages: Stages | None = None) -> None:
+        if not (isinstance(fps, Real) and 0 < float(fps) < math.inf):
+            raise MienError(f"fps must be a positive number, not {fps!r}.")
+        self._state = _State(float(fps), stages or Stages())
+        self._view: SceneView | None = None
+
+    @property
+    def frozen(self) -> bool:
+        """Set this to stop the background from changing in any way. Foreground is still found."""
+        return self._state.frozen
+
+    @frozen.setter
+    def frozen(self, frozen: bool) -> None:
+        self._state.frozen = bool(frozen)
+
+    def apply(self, frame: np.ndarray, time_s: float | None = None) -> np.ndarray:
+        """The mask of the next frame, from it and earlier frames alone.
+
+        Args:
+            frame: (height, width, 3) BGR or (height, width) grey, uint8.
+            time_s: When it was taken. The default is 1 / fps after the frame before.
+
+        Returns:
+            A new (height, width) uint8 array: 255 for foreground, else 0.
+        """
+        if not isinstance(frame, np.ndarray):
+            raise MienError(f"A frame must be a NumPy array, not {type(frame).__name__}.")
+        if frame.dtype != np.uint8:
+            raise MienError(f"A frame must be uint8, not {frame.dtype}.")
+        if frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,)):
+            raise MienError(
+                "A frame must be (height, width, 3) BGR or (height, width) grey, "
+                f"not of shape {frame.shape}."
+            )
+        last_s = self._state.time_s
+        if time_s is None:
+            time_s = 0.0 if last_s is None else last_s + 1 / self._state.fps
+        elif not (isinstance(time_s, Real) and math.isfinite(time_s)):
+            raise MienError(f"time_s must be a number of seconds, not {time_s!r}.")
+        elif last_s is not None and time_s < last_s:
+            raise MienError(f"time_s went back from {last_s} to {time_s}: give frames in order.")
+        image = frame[..., 0] if frame.shape[2:] == (1,) else frame
+        grid = self._grid(*frame.shape[:2])
+        return grid.enlarge_mask(
+            self._step(grid, grid.read_image(image), float(time_s), [], []).mask
+        )
 
     def look_ahead(self, glimpses: Iterable[Frame]) -> None:
-        stack = []
-        for frame in glimpses:
-            picture = Picture(frame.height, frame.width)
-            picture.read_frame(frame)
-            stack.append(picture.pixels)
-        self._reference = np.median(stack, axis=0).astype(np.float32)
+        """Before the first frame, take about `GLIMPSES` frames from all over a file, in order.
 
-    def apply(self, image: np.ndarray, time_s: float | None = None) -> np.ndarray:
-        if not self._count:
-            self._picture = Picture(*image.shape[:2])
-        self._picture.read_image(image)
-        self._step(self._count / self.fps if time_s is None else time_s)
-        return self.mask()
+        They show the background behind whoever is there when the file, or a shot in it, starts.
+        """
+        self._state.glimpses = [
+            Glimpse(frame.time_s, self._grid(frame.height, frame.width).read_frame(frame))
+            for frame in glimpses
+        ]
 
     def update(
         self, frame: Frame, *, keep: Sequence[Box] = (), faces: Sequence[Box] = ()
     ) -> SceneView:
-        if not self._count:
-            self._picture = Picture(frame.height, frame.width)
-        self._picture.read_frame(frame)
-        self._step(float(frame.time_s))
-        return self.view
+        """Take the next frame of a `Video`, without the cost of a full-size mask.
+
+        Args:
+            keep: Boxes, in displayed pixels, of known people: they never become background.
+            faces: The same for faces. One that is in the background is cut out with its body.
+        """
+        grid = self._grid(frame.height, frame.width)
+        keep, faces = ([grid.in_cells(box) for box in boxes] for boxes in (keep, faces))
+        return self._step(grid, grid.read_frame(frame), float(frame.time_s), keep, faces)
+
+    @property
+    def view(self) -> SceneView:
+        """The components, support map and more, after the latest frame."""
+        if self._view is None:
+            raise MienError("The scene model has no result yet: give it a frame first.")
+        return self._view
 
     def mask(self) -> np.ndarray:
-        return self._picture.enlarge_mask(self.view.mask)
+        """The latest frame's mask, as `apply` returns it."""
+        mask = self.view.mask
+        return Grid(self._state.height, self._state.width).enlarge_mask(mask)
 
-    def _step(self, time_s: float) -> None:
-        pixels, cells = self._picture.pixels, self._picture.cells
-        if self._reference is None:
-            self._reference = pixels.astype(np.float32)
-        if not self._count:
-            self._mixture = Mixture(cells, time_s)
-            self._mixture.build_background(cells, np.ones_like(cells[0]))
-        self._count += 1
-        background = self._reference.astype(np.uint8)
-        y, u, v = map(cv2.absdiff, pixels, background)
-        mask = cv2.medianBlur(
-            cv2.compare(cv2.addWeighted(y, 1, cv2.add(u, v), 2, 0), 32, cv2.CMP_GT), 5
+    def background(self) -> np.ndarray:
+        """The scene with nobody in it, as (height, width, 3) BGR."""
+        state = self._state
+        expected = state.shot.reference.expected if state.shot else self.view.expected
+        return Grid(state.height, state.width).enlarge(expected.to_bgr())
+
+    def save(self, path: str | Path) -> None:
+        """Write all that the model has learnt. That includes pictures of the scene."""
+        save_state(self._state, Path(path))
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """A model that continues exactly as the saved one would have."""
+        model = cls()
+        model._state = load_state(_State, Path(path))
+        return model
+
+    def _grid(self, height: int, width: int) -> Grid:
+        state = self._state
+        if state.height and (height, width) != (state.height, state.width):
+            raise MienError(
+                f"This frame is {width}×{height}, but the scene model's are "
+                f"{state.width}×{state.height}: use a new SceneModel for a new size."
+            )
+        grid = Grid(height, width)
+        state.height, state.width = height, width
+        return grid
+
+    def _step(
+        self, grid: Grid, picture: Picture, time_s: float, keep: list[Box], faces: list[Box]
+    ) -> SceneView:
+        state = self._state
+        shot, stages, learn = state.shot, state.stages, not state.frozen
+        shift_px, gain, cut = (0.0, 0.0), 1.0, False
+        if shot and learn and stages.reference:
+            if stages.camera:
+                shift_px = shot.follow_camera(picture, time_s)
+            expected = shot.reference.expected.cells[0]
+            tiles = light.compare_tiles(picture.cells[0], expected, shot.covered)
+            cut = light.is_another_scene(*tiles)
+            if stages.light and not cut:
+                gain = shot.follow_light(*tiles)
+        if shot is None or cut:
+            next_id = shot.mixture.next_id if shot else 0
+            shot = state.shot = Shot.start(Glimpse(time_s, picture), state.glimpses, next_id)
+            shift_px = (0.0, 0.0)
+
+        if stages.reference:
+            if learn:
+                shot.seat(picture, faces)
+            mask = shot.segment(picture, time_s, keep + faces, stages, learn)
+        else:
+            mask = shot.segment_as_printed(picture, time_s, learn)
+
+        fade = 0.0 if state.time_s is None else math.exp(min(state.time_s - time_s, 0) / _EVENT_S)
+        state.log_gain = fade * state.log_gain + math.log(gain)
+        state.right_px = fade * state.right_px + shift_px[0]
+        state.down_px = fade * state.down_px + shift_px[1]
+        state.time_s = time_s
+        self._view = SceneView(
+            time_s=time_s,
+            scale=grid.scale,
+            luma=picture.luma,
+            cells=picture.cells,
+            expected=shot.reference.expected,
+            mask=mask,
+            cell_mask=shot.mask,
+            components=shot.mixture.components,
+            best=shot.mixture.best,
+            noise=_SD_PER_MEAN_DIFFERENCE * shot.typical_noise,
+            shift_px=shift_px,
+            gain=gain,
+            light_change=gain != 1 and abs(state.log_gain) > _LIGHT_EVENT,
+            camera_move=any(shift_px)
+            and math.hypot(state.right_px, state.down_px) > _CAMERA_EVENT_PX,
+            cut=cut,
         )
-        mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-        for plane, learnt in zip(pixels, self._reference, strict=True):
-            cv2.accumulateWeighted(plane, learnt, 0.02, ~mask)
-        chosen = np.empty_like(cells[0])
-        halve(mask, chosen)
-        chosen &= 128
-        mixture = self._mixture
-        mixture.assign(cells, chosen, time_s)
-        mixture.follow_foreground(cells, chosen)
-        count, blobs = cv2.connectedComponents(chosen)
-        self.view = SceneView(
-            time_s,
-            self._picture.scale,
-            pixels,
-            background,
-            mask,
-            mixture.components,
-            mixture.best,
-            blobs,
-            count - 1,
-            2.0,
-            (0.0, 0.0),
-            1.0,
-            False,
-            False,
-            False,
-        )
+        return self._view

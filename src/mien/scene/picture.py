@@ -1,77 +1,129 @@
-"""The working picture: planar YUV at a bounded size, and the way back to the displayed size."""
+"""The working picture: YUV 4:2:0 at a bounded size, and the way back to the displayed size."""
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
 
+from mien.errors import MienError
 from mien.kernels import kernel
 from mien.scene.components import CELL
 from mien.video.frame import Frame
 
 BLACK, NEUTRAL, WHITE = 16, 128, 235  # limited-range YUV
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+Box = tuple[float, float, float, float]
+"""Left, top, width and height."""
+
 _MOST_PIXELS = 112_000
+_LEAST_SIDE = 16
 
 
-@kernel
-def _spread(small: np.ndarray, large: np.ndarray) -> None:
-    """Copy each cell of `small` to its pixels of `large`."""
-    for y in range(large.shape[0]):
-        source, target = small[y // CELL], large[y]
-        for x in range(len(source)):
-            target[2 * x] = target[2 * x + 1] = source[x]
-
-
-@kernel
-def halve(large: np.ndarray, small: np.ndarray) -> None:
+def halve(pixels: np.ndarray, cells: np.ndarray | None = None) -> np.ndarray:
     """The mean of each cell's pixels."""
-    for y in range(small.shape[0]):
-        upper, lower, target = large[2 * y], large[2 * y + 1], small[y]
-        for x in range(len(target)):
-            target[x] = (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2
+    return cv2.resize(pixels, None, cells, 1 / CELL, 1 / CELL, cv2.INTER_AREA)
 
 
-def _shrink(image: np.ndarray, scale: int, height: int, width: int) -> np.ndarray:
-    """The mean of the central 2×2 pixels of each block of `scale`, or of 4×4 in larger blocks."""
-    image = image[: height * scale, : width * scale]
-    if scale == 1:
-        return image
-    if scale > 4:
-        image = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST_EXACT)
-    return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
+def spread(cells: np.ndarray) -> np.ndarray:
+    """Each cell's value at each of its pixels."""
+    return cv2.resize(cells, None, None, CELL, CELL, cv2.INTER_NEAREST)
 
 
+def moved(planes: np.ndarray, right: int, down: int) -> np.ndarray:
+    """`planes` (..., height, width) moved by whole steps. What leaves one side enters the other."""
+    return np.roll(planes, (down, right), (-2, -1))
+
+
+@dataclass(frozen=True)
 class Picture:
-    """Holds the latest frame as `pixels` (3, height, width) and as `cells` of half that size."""
+    luma: np.ndarray
+    """(H, W) uint8."""
+    cells: np.ndarray
+    """(3, H/2, W/2) uint8: Y, U and V for each cell."""
+
+    @classmethod
+    def from_planes(cls, luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> Self:
+        cells = np.empty((3, *blue.shape), np.uint8)
+        halve(luma, cells[0])
+        cells[1], cells[2] = blue, red
+        return cls(luma, cells)
+
+    def planes(self) -> np.ndarray:
+        """(3, H, W) uint8 YUV."""
+        return np.stack([self.luma, spread(self.cells[1]), spread(self.cells[2])])
+
+    def to_bgr(self) -> np.ndarray:
+        return Frame(0, 0.0, self.luma, self.cells[1], self.cells[2]).to_bgr()
+
+
+@kernel
+def _average_blocks(lines: np.ndarray, scale: int, channels: int, means: np.ndarray) -> None:
+    """Shrink interleaved `lines` by a whole `scale`. OpenCV's is fast for a scale of 2 only."""
+    length = means.shape[1] * scale
+    columns, blocks = np.empty(length, np.uint16), np.empty(length, np.uint32)
+    share = np.float32(1 / scale**2)
+    for y in range(len(means)):
+        for n in range(length):
+            columns[n] = blocks[n] = 0
+        for j in range(scale):
+            line = lines[y * scale + j]
+            for n in range(length):
+                columns[n] += line[n]
+        for i in range(scale):
+            later = columns[i * channels :]
+            for n in range(len(later)):
+                blocks[n] += later[n]
+        for channel in range(channels):
+            for x in range(means.shape[1] // channels):
+                total = np.float32(blocks[np.uint64(x * scale * channels + channel)])
+                means[y, np.uint64(x * channels + channel)] = np.int32(total * share + 0.5)
+
+
+class Grid:
+    """The working size for a displayed size: smaller by a whole `scale`, in whole cells."""
 
     def __init__(self, display_height: int, display_width: int) -> None:
         self.display_height, self.display_width = display_height, display_width
-        self.scale = math.ceil(math.sqrt(display_height * display_width / _MOST_PIXELS))
-        rows, columns = (side // (self.scale * CELL) for side in (display_height, display_width))
-        self.height, self.width = rows * CELL, columns * CELL
-        self.pixels = np.empty((3, self.height, self.width), np.uint8)
-        self.cells = np.empty((3, rows, columns), np.uint8)
+        self.scale = max(1, math.ceil(math.sqrt(display_height * display_width / _MOST_PIXELS)))
+        self.rows = display_height // (self.scale * CELL)
+        self.columns = display_width // (self.scale * CELL)
+        if min(self.rows, self.columns) * CELL < _LEAST_SIDE:
+            raise MienError(
+                f"A {display_width}×{display_height} picture is too small for the scene model: "
+                f"each side needs at least {_LEAST_SIDE * self.scale} pixels."
+            )
 
-    def read_frame(self, frame: Frame) -> None:
-        self.pixels[0] = _shrink(frame.y, self.scale, self.height, self.width)
-        for channel, plane in ((1, frame.u), (2, frame.v)):
-            self.cells[channel] = _shrink(plane, self.scale, *self.cells.shape[1:])
-        self._complete()
+    def _shrink(self, image: np.ndarray, per_cell: int) -> np.ndarray:
+        height, width = self.rows * per_cell, self.columns * per_cell
+        if self.scale == 1:
+            return image[:height, :width].copy()
+        if self.scale == CELL:
+            return halve(image[: height * CELL, : width * CELL])
+        lines = np.ascontiguousarray(image).reshape(len(image), -1)
+        lines.flags.writeable = False  # as a decoder's planes may be: the kernel compiles once
+        small = np.empty((height, width, *image.shape[2:]), np.uint8)
+        _average_blocks(lines, self.scale, small[0, 0].size, small.reshape(height, -1))
+        return small
 
-    def read_image(self, image: np.ndarray) -> None:
+    def read_frame(self, frame: Frame) -> Picture:
+        luma = self._shrink(frame.y, CELL)
+        return Picture.from_planes(luma, self._shrink(frame.u, 1), self._shrink(frame.v, 1))
+
+    def read_image(self, image: np.ndarray) -> Picture:
         """Take a BGR or grey picture."""
-        small = _shrink(image, self.scale, self.height, self.width)
+        small = self._shrink(image, CELL)
         if small.ndim == 2:
             small = cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
         packed = cv2.cvtColor(small, cv2.COLOR_BGR2YUV_I420)
-        self.pixels[0] = packed[: self.height]
-        self.cells[1:] = packed[self.height :].reshape(self.cells[1:].shape)
-        self._complete()
+        blue, red = packed[len(small) :].reshape(2, self.rows, self.columns)
+        return Picture.from_planes(packed[: len(small)], blue, red)
 
-    def _complete(self) -> None:
-        halve(self.pixels[0], self.cells[0])
-        _spread(self.cells[1], self.pixels[1])
-        _spread(self.cells[2], self.pixels[2])
+    def in_cells(self, box: Box) -> Box:
+        left, top, width, height = (value / (self.scale * CELL) for value in box)
+        return left, top, width, height
 
     def enlarge(self, image: np.ndarray) -> np.ndarray:
         """A new picture of the displayed size, from one of the working size."""
@@ -81,4 +133,7 @@ class Picture:
         return cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_REPLICATE)
 
     def enlarge_mask(self, mask: np.ndarray) -> np.ndarray:
-        return cv2.threshold(self.enlarge(mask), 127, 255, cv2.THRESH_BINARY)[1]
+        large = self.enlarge(mask)
+        if self.scale > 1:
+            cv2.threshold(large, 127, 255, cv2.THRESH_BINARY, large)
+        return large

@@ -1,0 +1,155 @@
+"""How the light on a picture compares with the reference's, and whether it is the same scene."""
+
+import cv2
+import numpy as np
+from numpy import float32
+
+from mien.kernels import kernel
+from mien.scene.assignment import TILE
+from mien.scene.picture import BLACK, WHITE
+
+# What a tile's pattern says: too little of it shows, it is plain, it is the reference's, it is not.
+_UNKNOWN, _PLAIN, _ALIKE, _UNLIKE = range(4)
+_LEAST_CELLS = 16
+_PATTERNED = 4.0**2  # a variance in grey levels
+_LEAST_CORRELATION = 0.6
+_GLARE = WHITE - 3
+_DARK = 6  # grey levels above black, under which a gain can't be measured
+
+_SAME_GAIN = 0.08
+_LOCAL_GAIN = 0.1  # a plain tile further than this from the overall gain may be someone's clothes
+_LOCAL_PRIOR = 0.2
+_MOST_FLICKER = 0.15
+
+
+@kernel
+def compare_tiles(
+    luma: np.ndarray, expected: np.ndarray, covered: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each tile's gain (NaN in the dark) and kind of pattern, from its cells not `covered`."""
+    height, width = luma.shape
+    gains = np.empty((height // TILE, width // TILE), float32)
+    kinds = np.empty(gains.shape, np.uint8)
+    # The count, and the sums of a, b, a², b² and ab, down each column of a row of tiles.
+    columns, sums = np.empty((6, width), np.int32), np.empty(6)
+    for j in range(gains.shape[0]):
+        for x in range(width):
+            count = seen = known = seen2 = known2 = both = np.int32(0)
+            for k in range(TILE):
+                y = np.uint64(j * TILE + k)
+                a, b = np.int32(luma[y, x]), np.int32(expected[y, x])
+                usable = np.int32((covered[y, x] == 0) & (max(a, b) < _GLARE))
+                a, b = np.int32(a * usable), np.int32(b * usable)
+                count, seen, known = (
+                    np.int32(count + usable),
+                    np.int32(seen + a),
+                    np.int32(known + b),
+                )
+                seen2, known2 = np.int32(seen2 + a * a), np.int32(known2 + b * b)
+                both = np.int32(both + a * b)
+            columns[0, x], columns[1, x], columns[2, x] = count, seen, known
+            columns[3, x], columns[4, x], columns[5, x] = seen2, known2, both
+        for i in range(gains.shape[1]):
+            for k in range(6):
+                total = 0
+                for x in range(TILE):
+                    total += columns[k, np.uint64(i * TILE + x)]
+                sums[k] = total / max(sums[0], 1.0) if k else total
+            cells, mean, mean0, square, square0, product = (
+                sums[0],
+                sums[1],
+                sums[2],
+                sums[3],
+                sums[4],
+                sums[5],
+            )
+            variance, variance0 = square - mean * mean, square0 - mean0 * mean0
+            lit = cells >= _LEAST_CELLS and mean0 > BLACK + _DARK
+            gains[j, i] = max(mean - BLACK, 1.0) / (mean0 - BLACK) if lit else np.nan
+            if cells < _LEAST_CELLS or max(mean, mean0) <= BLACK + _DARK:
+                kinds[j, i] = _UNKNOWN
+            elif max(variance, variance0) < _PATTERNED:
+                kinds[j, i] = _PLAIN
+            elif (
+                product - mean * mean0
+                > _LEAST_CORRELATION * np.sqrt(abs(variance * variance0)) + 0.5
+            ):
+                kinds[j, i] = _ALIKE
+            else:
+                kinds[j, i] = _UNLIKE
+    return gains, kinds
+
+
+@kernel
+def is_another_scene(gains: np.ndarray, kinds: np.ndarray) -> bool:
+    """Whether most tiles have lost both their pattern and their brightness, as at a cut."""
+    known = alike = unlike = lost = 0
+    for j in range(kinds.shape[0]):
+        for i in range(kinds.shape[1]):
+            kind = kinds[j, i]
+            known += kind != _UNKNOWN
+            alike += kind == _ALIKE
+            unlike += kind == _UNLIKE
+            lost += kind != _UNKNOWN and kind != _ALIKE and not abs(gains[j, i] - 1) < _SAME_GAIN
+    return lost > max(0.7 * known, 0.3 * kinds.size) and unlike > max(3 * alike, 0.15 * known)
+
+
+@kernel
+def _quantile(counts: np.ndarray, share: float) -> int:
+    """The bin of a histogram in which that `share` of its total is reached."""
+    remaining = 0.0
+    for count in counts:
+        remaining += share * count
+    for index in range(len(counts)):
+        remaining -= counts[index]
+        if remaining <= 0:
+            return index
+    return len(counts) - 1
+
+
+@kernel
+def _departures(gains: np.ndarray, kinds: np.ndarray) -> tuple[float, np.ndarray]:
+    """The median gain, and for each tile (its weighted departure from that, its weight)."""
+    flat, kind = gains.ravel(), kinds.ravel()
+    alike = 0
+    for n in range(len(flat)):
+        alike += kind[n] == _ALIKE
+    # A plain tile can't tell a change of light from a plain coat, so patterned ones count first.
+    voters = _ALIKE if alike >= 0.05 * len(flat) else _PLAIN
+    bins, per_log = 2048, 256
+    counts = np.zeros(bins, np.int64)
+    found = 0
+    for n in range(len(flat)):
+        if kind[n] == voters and flat[n] == flat[n]:
+            counts[min(max(round(np.log(flat[n]) * per_log) + bins // 2, 0), bins - 1)] += 1
+            found += 1
+    enough = found >= (0.05 if voters == _ALIKE else 0.3) * len(flat)
+    overall = np.exp((_quantile(counts, 0.5) - bins // 2) / per_log) if enough else 1.0
+    departures = np.zeros((*gains.shape, 2), float32)
+    for n in range(len(flat)):
+        departure = flat[n] - overall
+        if abs(departure) < overall * (np.inf if kind[n] == _ALIKE else _LOCAL_GAIN):
+            j, i = divmod(n, gains.shape[1])
+            departures[j, i, 0], departures[j, i, 1] = departure, 1
+    return overall, departures
+
+
+def gain_field(gains: np.ndarray, kinds: np.ndarray) -> tuple[float, np.ndarray]:
+    """The overall gain, and a smooth gain for each tile that reaches behind the foreground."""
+    overall, departures = _departures(gains, kinds)
+    smooth = cv2.GaussianBlur(departures, (5, 5), 1)
+    return overall, overall + smooth[..., 0] / (smooth[..., 1] + _LOCAL_PRIOR)
+
+
+@kernel
+def flicker(
+    difference: np.ndarray, expected: np.ndarray, noise: np.ndarray, covered: np.ndarray
+) -> float:
+    """The share of its brightness by which a fifth of the background is off, beyond its noise."""
+    bins = 256
+    counts = np.zeros(int(bins * _MOST_FLICKER), np.int64)
+    off, level, usual, hidden = difference.ravel(), expected.ravel(), noise.ravel(), covered.ravel()
+    for n in range(0, len(off), 13):
+        share = max(float32(off[n]) - usual[n], float32(0)) / float32(level[n] + BLACK)
+        counts[min(int(bins * share), len(counts) - 1)] += hidden[n] == 0
+    return _quantile(counts, 0.8) / bins

@@ -1,0 +1,134 @@
+"""The empty scene, pieced together from glimpses of a whole file before its first frame."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mien.scene.absorbing import THING_REST_S, have_human_shape
+from mien.scene.blobs import close_and_fill, select, survey
+from mien.scene.camera import LEAST_SHIFT_PX, find_edges, find_shift
+from mien.scene.evidence import CHANGED, differences, weigh
+from mien.scene.light import compare_tiles, gain_field, is_another_scene
+from mien.scene.picture import NEIGHBOURS, Picture, spread
+from mien.scene.reference import FIRST_NOISE, Reference
+from mien.scene.stages import Stages
+
+GLIMPSES = 32
+"""How many frames `SceneModel.look_ahead` should be given."""
+
+_SAME = 12  # grey levels, summed over Y, U and V
+_WITNESSED = 0.7  # of a patch must look the same in another glimpse
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    time_s: float
+    picture: Picture
+
+
+def _matched(first: Picture, glimpses: list[Glimpse]) -> list[Glimpse]:
+    """The glimpses of the same scene as `first`, in its position and light."""
+    nothing = np.zeros_like(first.cells[0])
+    edges = find_edges(first.cells[0], nothing)
+    matched = []
+    for glimpse in glimpses:
+        other = Reference.of(glimpse.picture)
+        right, down = find_shift(glimpse.picture.cells[0], edges, nothing)
+        if max(abs(right), abs(down)) > LEAST_SHIFT_PX:
+            other.move_to(-right, -down)
+        tiles = compare_tiles(first.cells[0], other.expected.cells[0], nothing)
+        if not is_another_scene(*tiles):
+            other.relight(gain_field(*tiles)[1])
+            matched.append(Glimpse(glimpse.time_s, other.expected))
+    return matched
+
+
+def _same(one: Picture, other: Picture) -> np.ndarray:
+    luma, blue, red = map(cv2.absdiff, one.cells, other.cells)
+    return cv2.add(cv2.add(luma, blue), red) < _SAME
+
+
+def _witnesses(pictures: list[Picture]) -> np.ndarray:
+    """(n, h, w): for each cell of each picture, how many of the others show the same."""
+    counts = np.zeros((len(pictures), *pictures[0].cells.shape[1:]), np.uint16)
+    for n, one in enumerate(pictures):
+        for m in range(n):
+            same = _same(one, pictures[m])
+            counts[n] += same
+            counts[m] += same
+    return counts
+
+
+def _commonest(pictures: list[Picture], witnesses: np.ndarray) -> Picture:
+    """Each place from the picture that most others agree with around there."""
+    best = Picture(pictures[0].luma.copy(), pictures[0].cells.copy())
+    most = np.zeros(witnesses.shape[1:], np.float32)
+    for picture, counts in zip(pictures, witnesses, strict=True):
+        agreement = cv2.blur(counts.astype(np.float32), (7, 7))
+        _paste(picture, cv2.compare(agreement, most, cv2.CMP_GT), best)
+        np.maximum(most, agreement, out=most)
+    return best
+
+
+def _paste(picture: Picture, where: np.ndarray, target: Picture) -> None:
+    cv2.copyTo(picture.luma, spread(where), target.luma)
+    for plane, target_plane in zip(picture.cells, target.cells, strict=True):
+        cv2.copyTo(plane, where, target_plane)
+
+
+def _noise(pictures: list[Picture], best: Picture) -> np.ndarray:
+    """Each cue's mean difference, from the lower third of its values: people are in the rest."""
+    ranked = np.stack([differences(picture, best, Stages()) for picture in pictures], axis=-1)
+    ranked.sort(kind="stable")
+    low = ranked[..., (len(pictures) + 2) // 3].astype(np.float32)
+    return np.stack([1.8 * cv2.blur(cue, (3, 3)) for cue in low])
+
+
+def _patches(picture: Picture, best: Picture, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The labels and blobs of the places where `picture` differs from `best`."""
+    evidence = weigh(differences(picture, best, Stages()), best.cells[0], noise, 0.0)
+    evidence = cv2.GaussianBlur(evidence, (3, 3), 0)
+    mask = close_and_fill(cv2.threshold(evidence, CHANGED, 255, cv2.THRESH_BINARY)[1])
+    count, labels = cv2.connectedComponents(mask)
+    return labels, survey(labels, count, mask, evidence, picture.cells, best.cells)
+
+
+def _share(labels: np.ndarray, blobs: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return np.bincount(labels[cells], minlength=len(blobs)) / np.maximum(blobs["area"], 1)
+
+
+def _adopt(picture: Picture, labels: np.ndarray, chosen: np.ndarray, best: Picture) -> None:
+    if chosen[1:].any():
+        _paste(picture, cv2.dilate(select(labels, chosen), NEIGHBOURS, iterations=2), best)
+
+
+def first_reference(now: Glimpse, glimpses: list[Glimpse]) -> tuple[Reference, np.ndarray]:
+    """The reference for a shot that starts `now`, and the cells that any glimpse shows changed."""
+    first = now.picture
+    later = _matched(first, [glimpse for glimpse in glimpses if glimpse.time_s > now.time_s])
+    if len(later) < 2:
+        return Reference.of(first), np.zeros(first.cells.shape[1:], bool)
+    pictures = [first, *(glimpse.picture for glimpse in later)]
+    witnesses = _witnesses(pictures)
+    best = _commonest(pictures, witnesses)
+    noise = _noise(pictures, best)
+
+    # The commonest view may be of someone who stayed long. Then the outline of a difference is in
+    # `best` and not in the glimpse, and the glimpse has the background.
+    for picture, counts in zip(pictures, witnesses, strict=True):
+        labels, blobs = _patches(picture, best, noise)
+        witnessed = _share(labels, blobs, counts > 0) > _WITNESSED
+        _adopt(picture, labels, witnessed & (blobs["outline"] < -0.1), best)
+
+    # A chair that is moved only later is background until then.
+    rested = next((one for one in later if one.time_s > now.time_s + THING_REST_S), None)
+    if rested:
+        labels, blobs = _patches(first, best, noise)
+        unmoved = _share(labels, blobs, _same(first, rested.picture)) > 0.9
+        _adopt(first, labels, unmoved & ~have_human_shape(blobs, labels.shape), best)
+
+    reference = Reference.of(best)
+    reference.noise[:] = np.maximum(noise, FIRST_NOISE / 2)
+    reference.seen_s[:] = 1
+    return reference, witnesses[0] < 0.8 * len(later)

@@ -1,0 +1,235 @@
+"""One unbroken shot: the stages in order, and all that they carry from frame to frame."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from mien.scene import absorbing, blobs, camera, evidence, light, sitters
+from mien.scene.assignment import BACK, FORE
+from mien.scene.components import BACKGROUND_ROWS, NONE, ROWS
+from mien.scene.lookahead import Glimpse, first_reference
+from mien.scene.mixture import Mixture
+from mien.scene.picture import NEIGHBOURS, Box, Picture, halve, moved, spread
+from mien.scene.reference import FIRST_NOISE, Reference
+from mien.scene.stages import Stages
+
+_LOOK_S = 0.19  # between the slower steps, which learn and absorb
+_EDGES_S = 1.0
+_MEMORY_S = 4.0  # the reference's time constant in steady light
+_FLICKER_HALVES_MEMORY = 0.03
+_BACKGROUND_MEMORY_S = 2.5  # the time constant that slows equation 12
+_ADAPT_S = 0.5
+_REBUILD_S, _REBUILD_SHARE = 2.0, 0.02
+_LEAST_GAIN = 0.015  # anything less is left to learning
+_LIGHT_STEP = 0.04
+
+
+@dataclass
+class Shot:
+    reference: Reference
+    mixture: Mixture
+    mask: np.ndarray
+    """The cells that are foreground, 0 or 255."""
+    covered: np.ndarray
+    """Those and their neighbours: where the background may not be learnt."""
+    bodies: np.ndarray
+    """For each cell, the area of the body that last changed it, or 0."""
+    restless: np.ndarray
+    """The cells that look-ahead saw change."""
+    cut_out: np.ndarray
+    """The cells where a sitter has been cut out of the reference."""
+    edges: np.ndarray
+    started_s: float
+    built_s: float
+    looked_s: float
+    edges_s: float = -math.inf
+    adapted_s: float = -math.inf
+    typical_noise: float = 1.0
+    """The median over cells of the mean difference in brightness."""
+    replaced: float = 0.0
+    """The share of the picture that has been replaced since the background was built."""
+
+    @classmethod
+    def start(cls, now: Glimpse, glimpses: list[Glimpse], next_id: int) -> Self:
+        reference, restless = first_reference(now, glimpses)
+        mixture = Mixture.of(now.picture.cells, now.time_s, next_id)
+        mixture.build_background(reference.expected.cells)
+        mask, covered, cut_out = np.zeros((3, *restless.shape), np.uint8)
+        bodies, edges = np.zeros(restless.shape, np.float32), np.empty(0, camera.EDGE)
+        planes = (mask, covered, bodies, restless, cut_out)
+        return cls(reference, mixture, *planes, edges, now.time_s, now.time_s, now.time_s - _LOOK_S)
+
+    def follow_camera(self, picture: Picture, time_s: float) -> tuple[float, float]:
+        """Line the model up with the picture. Returns the shift in pixels."""
+        reference = self.reference
+        if time_s - self.edges_s >= _EDGES_S:
+            self.edges = camera.find_edges(cv2.convertScaleAbs(halve(reference.luma)), self.covered)
+            self.edges_s = time_s
+        right_px, down_px = camera.find_shift(picture.cells[0], self.edges, self.covered)
+        was_right, was_down = reference.offset_px.tolist()
+        if max(abs(right_px), abs(down_px)) < camera.LEAST_SHIFT_PX and (was_right or was_down):
+            right_px = down_px = 0.0
+        elif not max(abs(right_px - was_right), abs(down_px - was_down)) > camera.LEAST_SHIFT_PX:
+            return 0.0, 0.0
+        right, down = reference.move_to(right_px, down_px)
+        if right or down:
+            self.edges_s = -math.inf
+            self.mixture.move(right, down)
+            self.covered, self.bodies, self.cut_out = (
+                moved(plane, right, down) for plane in (self.covered, self.bodies, self.cut_out)
+            )
+        return right_px - was_right, down_px - was_down
+
+    def follow_light(self, gains: np.ndarray, kinds: np.ndarray) -> float:
+        """Bring the model into the picture's light. Returns the overall gain."""
+        overall, field = light.gain_field(gains, kinds)
+        least, most, _, _ = cv2.minMaxLoc(field)
+        if max(most - 1, 1 - least) < _LEAST_GAIN:
+            return 1.0
+        self.reference.relight(field)
+        self.mixture.relight(overall)
+        if abs(overall - 1) > _LIGHT_STEP:
+            self.edges_s = -math.inf
+            # The gains are only roughly right, so what is in view is learnt anew.
+            self.reference.seen_s[self.covered == 0] = 0
+        return overall
+
+    def seat(self, picture: Picture, faces: Sequence[Box]) -> None:
+        """Cut out of the reference each living sitter whom the last frame's mask missed."""
+        for face in faces:
+            if self.cut_out[sitters.box_cells(face)].any():
+                continue
+            head = sitters.around(face, sitters.FACE, self.mask.shape)
+            if not head.any():
+                continue
+            # A poster's face never changes.
+            stirred = self.restless[head] | (self.mixture.changed_s[head] > self.started_s)
+            found = self.mask[sitters.around(face, sitters.FACE_AND_CHEST, self.mask.shape)] > 0
+            if stirred.mean() > 0.1 and found.mean() < 0.7:
+                sitter = sitters.cut_out(picture, face)
+                behind = cv2.dilate(sitter, NEIGHBOURS)
+                self.reference.replace(sitters.paint_over(picture, behind), behind)
+                np.copyto(self.reference.noise, FIRST_NOISE / 2, where=behind > 0)
+                self.mixture.build_background(self.reference.expected.cells)
+                self.cut_out |= sitter
+                self.covered |= sitter
+                self.edges_s = -math.inf
+
+    def segment_as_printed(self, picture: Picture, time_s: float, learn: bool) -> np.ndarray:
+        """Sections 3.2 and 3.3 with nothing added. Returns the mask for each pixel."""
+        mixture = self.mixture
+        mixture.assign(picture.cells, np.ones_like(self.mask), time_s)
+        behind = (mixture.odds <= 0) & (mixture.best[BACK] != NONE)
+        if learn:
+            mixture.adapt_background(picture.cells, behind.view(np.uint8), 1.0)
+        mixture.follow_foreground(picture.cells, (~behind).view(np.uint8))
+        self.mask = (~behind & (mixture.best[FORE] != NONE)) * np.uint8(255)
+        return spread(self.mask)
+
+    def segment(
+        self, picture: Picture, time_s: float, keep: Sequence[Box], stages: Stages, learn: bool
+    ) -> np.ndarray:
+        """Find the foreground, and update the model. Returns the mask for each pixel."""
+        reference, mixture, cells = self.reference, self.mixture, picture.cells
+        expected = reference.expected
+        level = expected.cells[0]
+        differences = evidence.differences(picture, expected, stages)
+        flicker = 0.0
+        if stages.light:
+            flicker = light.flicker(differences[0], level, reference.noise[0], self.covered)
+        strength = evidence.weigh(differences, level, reference.noise, 2 * flicker)
+        if stages.shadows:
+            evidence.discount_shadows(cells[0], level, strength)
+        strength = cv2.GaussianBlur(strength, (3, 3), 0)
+
+        _, doubtful = cv2.threshold(strength, evidence.DOUBTFUL, 255, cv2.THRESH_BINARY)
+        mixture.assign(cells, doubtful, time_s)
+        mask = evidence.decide(strength, mixture.odds if stages.posterior else 0 * mixture.odds)
+
+        look = learn and time_s - self.looked_s >= _LOOK_S - 1e-6
+        if cv2.hasNonZero(mask):
+            if stages.cleaning:
+                mask = blobs.close_and_fill(mask)
+            count, labels = cv2.connectedComponents(mask)
+            found = blobs.survey(labels, count, mask, strength, cells, expected.cells)
+            if look:
+                gone = self._absorb(picture, time_s, mask, strength, labels, found, keep, stages)
+            if stages.cleaning:
+                mask = blobs.select(labels, blobs.are_solid(found, mask.size))
+            if look:
+                mask &= ~gone
+        mixture.follow_foreground(cells, mask)
+        self.mask, self.covered = mask, cv2.dilate(mask, NEIGHBOURS)
+
+        if look:
+            self._learn(picture, time_s, differences if stages.noise else None, flicker)
+        if stages.outline:
+            return blobs.trace_outline(mask, picture.luma, expected.luma)
+        return spread(mask)
+
+    def _absorb(
+        self,
+        picture: Picture,
+        time_s: float,
+        mask: np.ndarray,
+        strength: np.ndarray,
+        labels: np.ndarray,
+        found: np.ndarray,
+        keep: Sequence[Box],
+        stages: Stages,
+    ) -> np.ndarray:
+        """Take ghosts and left things into the reference. Returns their cells."""
+        reference, changed_s = self.reference, self.mixture.changed_s
+        kept = np.zeros_like(mask)
+        for box in keep:
+            kept[sitters.box_cells(box)] = 1
+        past = (changed_s, reference.seen_s, kept, self.bodies, self.looked_s, time_s)
+        histories = absorbing.recall(labels, found, *past)
+        chosen = np.zeros(len(found), bool)
+        if stages.ghosts:
+            chosen |= absorbing.are_ghosts(found, histories)
+        if stages.things:
+            alive = absorbing.are_bodies(found, histories, mask.shape)
+            chosen |= absorbing.are_left_things(histories, alive)
+            areas = found["area"] * alive
+            absorbing.mark_bodies(labels, areas, histories, changed_s, self.looked_s, self.bodies)
+        gone = blobs.select(labels, chosen)
+
+        if stages.ghosts and (histories["young"] * histories["calm"]).any():
+            rows = np.maximum(self.mixture.best[FORE], BACKGROUND_ROWS - 1, dtype=np.int32)
+            rows = (rows - (BACKGROUND_ROWS - 1)) * (mask > 0)
+            count = ROWS - BACKGROUND_ROWS + 1
+            parts = blobs.survey(
+                rows, count, mask, strength, picture.cells, reference.expected.cells
+            )
+            chosen = absorbing.are_ghost_parts(parts, absorbing.recall(rows, parts, *past))
+            gone |= blobs.select(rows, chosen) * (changed_s <= self.looked_s)
+
+        if cv2.hasNonZero(gone):
+            reference.replace(picture, gone | (cv2.dilate(gone, NEIGHBOURS) & ~mask))
+            self.replaced += cv2.countNonZero(gone) / gone.size
+        return gone
+
+    def _learn(
+        self, picture: Picture, time_s: float, differences: np.ndarray | None, flicker: float
+    ) -> None:
+        reference, step_s = self.reference, time_s - self.looked_s
+        if differences is not None:
+            reference.learn_noise(differences, self.covered, step_s)
+        memory_s = _MEMORY_S / (1 + (flicker / _FLICKER_HALVES_MEMORY) ** 2)
+        reference.learn(picture, self.covered, step_s, memory_s)
+        self.looked_s = time_s
+        if self.replaced > _REBUILD_SHARE and time_s - self.built_s > _REBUILD_S:
+            self.mixture.build_background(reference.expected.cells)
+            self.built_s, self.replaced = time_s, 0.0
+        elif time_s - self.adapted_s >= _ADAPT_S:
+            self.mixture.adapt_background(
+                picture.cells, ~self.covered, _ADAPT_S / _BACKGROUND_MEMORY_S
+            )
+            self.adapted_s = time_s
+            sample = np.sort(reference.noise[evidence.BRIGHTNESS, ::8, ::8], axis=None)
+            self.typical_noise = float(sample[len(sample) // 2])
