@@ -35,6 +35,7 @@ def plain(coding):
         "64000, 62500, 1B+2C, P2\r",
         "person,action,onset_frame,onset_s,offset_s,\nZoë,blink,31,1.25,1.5,\n"
         "person,action,onset_frame,onset_s,offset_s,\nP2,brow_raise,1562,62.5,64,\n",
+        "who,event,time_onset,time_offset\nZoë,Blink.,1.25,1.5\nP2,AU 1+2,62.5,64",
         "Begin Time - hh:mm:ss.ms\tEnd Time - hh:mm:ss.ms\tTier\tAnnotation\n"
         "00:00:01.250\t00:00:01.500\tblink@Zoë\tx\n00:01:02.500\t00:01:04.000\tP2_AU1+2\tC\n",
         "Observation id,Time offset (s),Subject,Behavior,Behavior type,Time\n"
@@ -53,7 +54,8 @@ def test_a_table_as_people_type_it_gives_the_clean_result(read, text):
     [
         ("", "is empty"),
         ("what,when\nblink,1", "no header row"),
-        ("action,onset_frame,offset_frame\nblink,1,2", "no header row"),
+        ("action,onset_frame,offset_frame\nblink,1,2", "counts frames"),
+        ("coder,action,onset\nA,blink,1\nB,blink,1", "mixes the coders 'a' and 'b'"),
         ("action,onset,offset\nblink,1,5,2,5", "line 2 has more cells"),
         ("action,onset,offset\n\nblink,soon,2", "line 3, column 'onset': 'soon' is not a time"),
         ("action,onset,offset\nblink,,2", "line 2, column 'onset'"),

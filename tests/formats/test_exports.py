@@ -13,6 +13,9 @@ from praatio import textgrid
 
 import mien
 from mien.errors import MienError
+from mien.face import LANDMARKS_68
+from mien.face.canonical import canonical_face
+from mien.face.pose import Pose
 from mien.formats import CodedEvent, CodedEvents, read_events
 from mien.formats.export import EVENT_FORMATS, SUFFIXES, write_events
 from mien.results import Result
@@ -180,13 +183,21 @@ def test_pose_and_landmarks_have_openfaces_signs_and_units(shared, tmp_path):
         return (np.array([[float(r[n]) for n in names] for r in own]) for own in (ours, theirs))
 
     assert np.allclose(*columns("frame", "face_id", "timestamp", "success"), atol=0.0011)
-    assert np.allclose(*columns("pose_Tx", "pose_Ty", "pose_Tz"), rtol=0.25)
+    assert np.allclose(*columns("pose_Tx", "pose_Ty", "pose_Tz"), rtol=0.1, atol=8)
     mine, openfaces = (own.mean(axis=0) for own in columns("pose_Rx", "pose_Ry", "pose_Rz"))
-    print(mine, openfaces, [own.mean(axis=0) for own in columns("pose_Tx", "pose_Ty", "pose_Tz")])
     assert (np.sign(mine) == np.sign(openfaces)).all()
     assert np.allclose(mine, openfaces, atol=0.2)
     mine, openfaces = columns(*(f"{axis}_{n}" for axis in "xy" for n in range(68)))
     assert np.abs(mine - openfaces).mean() < 3
+
+
+def test_openfaces_position_is_the_mean_of_the_68_points(result, tmp_path):
+    row = read_rows(mien.export(result, "openface", tmp_path / "a.csv")[0])[25]
+    face = result.faces.to_pylist()[25]
+    eyes_mm = (face["x_mm"], face["y_mm"], face["z_mm"] * 437.5 / face["focal_px"])
+    pose = Pose.from_angles(face["yaw_deg"], face["pitch_deg"], face["roll_deg"], eyes_mm)
+    expected = pose.apply(canonical_face().points_mm)[list(LANDMARKS_68)].mean(axis=0)
+    assert [float(row[f"pose_T{axis}"]) for axis in "xyz"] == pytest.approx(expected, abs=1)
 
 
 def test_an_export_replaces_only_what_mien_wrote(result, tmp_path, run_mien):

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -135,6 +136,16 @@ def test_dask_with_a_worker_killed_gives_the_same(sheet, unbroken, tmp_path):
         said = client.communicate(timeout=900)[0]
     assert "1 failed" in said
     assert contents(out) == contents(unbroken[0])
+
+
+def test_a_scheduler_that_doesnt_answer_is_one_clear_line(sheet, tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "1s")
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        status, said = finish(command(sheet, tmp_path, "--scheduler", address))
+    assert (status, "Traceback" in said) == (1, False)
+    assert f"no Dask scheduler to reach at {address}" in said
 
 
 def test_a_rerun_redoes_only_what_changed_and_keeps_edits(tmp_path):

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from made_results import Sitter, make_result
@@ -65,6 +66,16 @@ def test_people_who_change_places_have_no_seat(tmp_path):
     entry = Entry(tmp_path, SEATED)
     assert "don't keep to" in cast(Result(result.folder), entry).problems["M"]
     assert cast(Result(result.folder), replace(entry, excluded=[(7, 10)])).persons["M"] == ["1"]
+
+
+def test_a_faceless_track_in_a_sitters_place_is_flagged_and_elsewhere_takes_a_seat(tmp_path):
+    for x_px, persons in ((170, {"M": ["1"], "C": ["2"]}), (320, {})):
+        result = make_result(tmp_path / "r", sitters=[LEFT, RIGHT, Sitter("3", x_px)], events=())
+        faces = result.faces.filter(pc.field("person") != "3")
+        pq.write_table(faces, result.folder / "faces.parquet")
+        found = cast(Result(result.folder), Entry(tmp_path, SEATED))
+        assert found.persons == persons
+        assert ("person 3" in found.notes.get("M", "")) == bool(persons)
 
 
 def test_one_participant_needs_no_seat_unless_someone_else_stays(casting):

@@ -154,7 +154,7 @@ def test_a_recording_whose_roles_are_unclear_is_not_exported(out, tmp_path):
 
 def test_published_tables_keep_the_numbers_and_lose_the_names(out, tmp_path):
     telling = [
-        line.replace("calm", "Anna Berg ill").replace("Berg,2", "Berg,2026-03-01") for line in SHEET
+        line.replace("calm", "Anna ill").replace("Berg,2", "Berg,2026-03-01") for line in SHEET
     ]
     enrol(tmp_path, *telling)
     Editor(out / "anna1", by="Dr Reviewer").name("2", "Tommy")

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from mien.errors import MienError
 from mien.formats.times import EVERYTHING
 from mien.results import spans
 from mien.results.events import Span, person_order
@@ -41,6 +42,14 @@ class Reading:
     """Which recording, in a file that holds several."""
     reviewed_only: bool = False
     """Whether only the reviewed spans of a result count as coded."""
+
+    def __post_init__(self) -> None:
+        try:
+            is_sound = all(float(start) < float(end) for start, end in self.coded or ())
+        except (TypeError, ValueError):
+            is_sound = False
+        if not is_sound:
+            raise MienError(f"coded must be a list of (start_s, end_s), not {self.coded!r}")
 
 
 @dataclass(frozen=True)

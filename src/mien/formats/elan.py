@@ -136,7 +136,8 @@ def _tiers(document: Element, offset_ms: int) -> list[Tier]:
         persons = [elements[step].get("PARTICIPANT", "").strip() for step in lines[name]]
         root = lines[name][-1] if len(lines[name]) > 1 else None
         tiers[name] = Tier(name, next(filter(None, persons), None), marks, root)
-    return [tiers[name] for name in elements]
+    # ELAN puts a tier of this name in every new file.
+    return [tiers[name] for name in elements if name != "default" or tiers[name].marks]
 
 
 def _lineage(name: str, tiers: dict[str, Element]) -> list[str]:

@@ -10,7 +10,7 @@ from mien.errors import MienError
 from mien.formats.boris import NO_SUBJECT
 from mien.formats.tiers import Mark, Tier, choose_recording
 from mien.formats.times import Clock
-from mien.formats.typed import Row, Table, read_table, words
+from mien.formats.typed import Row, Table, has_header, read_table, words
 
 
 def _timed(*names: str) -> list[str]:
@@ -32,8 +32,13 @@ TITLES = {
     "observation": ["observation id", "observation"],
     "file": ["file", "video", "clip", "recording", "media file name", "media file path"],
     "shift": ["time offset"],
+    "coder": ["coder", "rater", "annotator"],
+    "visit": ["visit", "session"],
 }
 NEEDED = ("action", "onset")
+_IN_FRAMES = TITLES | {
+    "onset": [f"{name} frame{s}".strip() for name in ("onset", "start", "") for s in ("", "s")]
+}
 _TIMES = ("onset", "offset", "apex", "duration", "shift")
 _MISSING = {"", "na", "n a", "nan", "none", "null"}
 # A column of times that come this soon after the onsets is taken for their ends.
@@ -41,12 +46,24 @@ _LIKE_AN_END_S = 60
 
 
 def read(path: Path, observation: str | None, video: Path | None) -> list[Tier]:
+    if not has_header(path, TITLES, NEEDED) and has_header(path, _IN_FRAMES, NEEDED):
+        raise MienError(f"{path} counts frames. Add the columns onset and offset, in seconds")
     table = read_table(path, TITLES, NEEDED)
+    if "shift" in table.fields and "observation" not in table.fields:
+        # Only in BORIS's exports is a time offset anything but the event's end.
+        table.fields.setdefault("offset", table.fields.pop("shift"))
     values = (table.cell(row, field) for row in table.rows for field in _TIMES)
     clock = Clock(values, table.separator)
     _check_for_unknown_end(table, clock)
+    rows = _rows_of_recording(table, observation, video)
+    for field in ("coder", "visit"):
+        if len(found := sorted({words(table.cell(row, field)) for row in rows} - {""})) > 1:
+            raise MienError(
+                f"{path} mixes the {field}s {found[0]!r} and {found[1]!r}. Give each a file of "
+                "its own or, if they are parts of one coding, remove that column"
+            )
     tiers: dict[tuple[str, str], Tier] = {}
-    for row, mark in _marks(table, _rows_of_recording(table, observation, video), clock):
+    for row, mark in _marks(table, rows, clock):
         name, person = table.cell(row, "tier"), table.cell(row, "person")
         person = "" if person == NO_SUBJECT else person
         tiers.setdefault((name, person), Tier(name, person or None)).marks.append(mark)

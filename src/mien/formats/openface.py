@@ -14,6 +14,9 @@ from mien.results import spans
 from mien.results.folder import PRIVATE
 
 _MEASURES = ["x_px", "y_px", "x_mm", "y_mm", "z_mm", "yaw_deg", "pitch_deg", "roll_deg", "focal_px"]
+# OpenFace places a head by the mean of its 68 points, and Mien by the point between the eyes. This
+# is the first in the frame of the second, on the canonical face.
+CENTRE_MM = (0.0, 36.7, -5.7)
 # OpenFace has no AU43: its AU45 is on whenever the eyes are shut.
 _UNITS = ACTION_UNITS | {"eyes_closed": (45,)}
 
@@ -61,14 +64,23 @@ def _pose(view: View, faces: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     # Mien's. One that the user gave is the camera's own, and stays.
     default_px = (500 * run["width"] / 640 + 500 * run["height"] / 480) / 2
     focal_px = run["settings"].get("focal_length_px") or default_px
+    eyes_mm = (faces["x_mm"], faces["y_mm"], faces["z_mm"] * focal_px / faces["focal_px"])
+    angles = np.radians([-faces["pitch_deg"], faces["yaw_deg"], faces["roll_deg"]])
+    centre_mm = np.add(eyes_mm, _turned(CENTRE_MM, angles))
     return {
-        "pose_Tx": rounded(faces["x_mm"], 1),
-        "pose_Ty": rounded(faces["y_mm"], 1),
-        "pose_Tz": rounded(faces["z_mm"] * focal_px / faces["focal_px"], 1),
-        "pose_Rx": rounded(np.radians(-faces["pitch_deg"]), 3),
-        "pose_Ry": rounded(np.radians(faces["yaw_deg"]), 3),
-        "pose_Rz": rounded(np.radians(faces["roll_deg"]), 3),
+        **{f"pose_T{axis}": rounded(own, 1) for axis, own in zip("xyz", centre_mm, strict=True)},
+        **{f"pose_R{axis}": rounded(own, 3) for axis, own in zip("xyz", angles, strict=True)},
     }
+
+
+def _turned(point: tuple[float, float, float], angles: np.ndarray) -> np.ndarray:
+    """Rx·Ry·Rz times `point`, for each column of (3, n) angles."""
+    turned = np.outer(point, np.ones(angles.shape[1]))
+    for axis in (2, 1, 0):
+        u, v = (axis + 1) % 3, (axis + 2) % 3
+        cos, sin = np.cos(angles[axis]), np.sin(angles[axis])
+        turned[u], turned[v] = cos * turned[u] - sin * turned[v], sin * turned[u] + cos * turned[v]
+    return turned
 
 
 class _Presence:

@@ -91,9 +91,7 @@ def _digest(result: Result, entry: Entry) -> Digest:
         window = spans.subtract(spans.intersect(intervals, coded), entry.excluded)
         outside_s = spans.total_s(i for i in spans.subtract(intervals, coded) if _is_finite(i))
         if outside_s > _OVERHANG_S or not spans.intersect(intervals, coded):
-            flags.append(
-                f"the episode {episode!r} runs past the {run['end_s']:g} s that were coded"
-            )
+            flags.append(f"the episode {episode!r} runs past the {run['end_s']:g} s coded")
         seconds = spans.total_s(window)
         summary = summarise(view.coding, result.timeline, window)
         rows += [[row.person, episode, seconds, *row[1:]] for row in summary if row.person]

@@ -142,9 +142,10 @@ class _Pseudonyms:
         self._used = set(self._given.values())
         members = [pair for recording in recordings for pair in recording.members]
         names = {name for name, _ in members} | {r.entry.group for r in recordings}
-        roles_typed = {member.role.casefold() for _, member in members}
-        # A bare number, such as participant 2 at visit 2, gives nobody away.
-        telling = (words(name) for name in names if name.casefold() not in roles_typed)
+        telling = {words(name) for name in names}
+        # Either part of Anna Berg tells, but neither part of control_07 does.
+        telling |= {w for name in telling if not re.search(r"\d", name) for w in name.split()}
+        telling -= {words(member.role) for _, member in members}
         self._telling = {name for name in telling if len(name) > 2 and not name.isdigit()}
         self._labels: dict[str, str] = {}
 

@@ -52,6 +52,7 @@ class _Track:
     centres_px: np.ndarray
     reach_px: float
     in_view: list[Interval]
+    has_face: bool
 
     @cached_property
     def seconds(self) -> float:
@@ -93,6 +94,9 @@ def cast(result: Result, entry: Entry) -> Casting:
         if person not in result.machine_coding.persons
     }
     tracks, by_name = _tracks(result, entry), {}
+    shadows = {track.person: host for track in tracks if (host := _face_above(track, tracks))}
+    lasting = [t.person for t in tracks if t.seconds >= PASSING_SHARE * tracks[0].seconds]
+    tracks = [track for track in tracks if track.person not in shadows]
     for member in entry.members:
         keys = {same_name(member.participant), same_name(member.role)} & named.keys()
         if keys:
@@ -109,6 +113,10 @@ def cast(result: Result, entry: Entry) -> Casting:
         if len(persons) > 1:
             casting.notes[member.participant] = (
                 f"persons {_listed(persons)} follow one another there, and are counted as one"
+            )
+        elif left_out := [person for person in lasting if shadows.get(person) in persons]:
+            casting.notes[member.participant] = (
+                f"person {left_out[0]} is in the same place with no face, and is left out"
             )
     _refuse_doubles(casting, set(by_name))
     return casting
@@ -176,8 +184,18 @@ def _tracks(result: Result, entry: Entry) -> list[_Track]:
             runs = timeline.runs(person, "", frames, frames * 0, [None])
             in_view = [(run.start_s, run.end_s) for run in runs]
             reach_px = widths * float(np.median(own[:, 4]))
-            tracks.append(_Track(person, own[:, 1], own[:, 2:4], reach_px, in_view))
+            tracks.append(_Track(person, own[:, 1], own[:, 2:4], reach_px, in_view, own is faces))
     return sorted(tracks, key=lambda track: -track.seconds)
+
+
+def _face_above(track: _Track, tracks: list[_Track]) -> str | None:
+    """The person whose face is just above a faceless track, which may well be part of them."""
+    for other in () if track.has_face else tracks:
+        is_near = other.has_face and abs(track.home_px[0] - other.home_px[0]) <= other.reach_px
+        both_s = spans.total_s(spans.intersect(track.in_view, other.in_view)) if is_near else 0
+        if both_s >= STAYING_SHARE * track.seconds:
+            return other.person
+    return None
 
 
 def _in_view(place: _Place) -> list[Interval]:

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from queue import SimpleQueue
+from typing import BinaryIO
 
 from mien.study.jobs import Job, Outcome, run_job
 
@@ -99,20 +100,22 @@ def _start() -> "subprocess.Popen[bytes]":
 def serve() -> None:
     """The life of a worker."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Libraries may print, so the pipe is moved away from standard output.
-    outcomes = os.fdopen(os.dup(1), "wb")
+    # The pipes are moved away from the standard streams, which libraries print to and, on Windows,
+    # inspect as they load.
+    orders, outcomes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     jobs: SimpleQueue[Job] = SimpleQueue()
-    threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
+    threading.Thread(target=_listen, args=(orders, jobs), daemon=True).start()
     while True:
         pickle.dump(run_job(jobs.get()), outcomes)
         outcomes.flush()
 
 
-def _listen(jobs: "SimpleQueue[Job]") -> None:
+def _listen(orders: BinaryIO, jobs: "SimpleQueue[Job]") -> None:
     try:
         while True:
-            jobs.put(pickle.load(sys.stdin.buffer))
+            jobs.put(pickle.load(orders))
     finally:
         # The parent is gone. A run that is cut short leaves nothing that looks complete.
         os._exit(0)
