@@ -4,7 +4,8 @@ from mien.face.canonical import canonical_face
 from mien.face.face import REASONS, Face, Reasons
 from mien.face.head import FaceSettings
 from mien.face.landmarks import LANDMARKS_68
-from mien.face.tracker import FaceTracker, find_faces
+from mien.face.still import find_faces
+from mien.face.tracker import FaceTracker
 from mien.face.warp import FrontalWarp
 
 __all__ = [

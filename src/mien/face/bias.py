@@ -1,8 +1,8 @@
 """Take the mesh's own bias out of the anchors.
 
 The mesh leans toward a frontal face: it reads about 85% of a turn and 65% of a nod, and it tips the
-head when the brows move. `training/mesh_bias.py` measures this as each anchor's displacement, linear
-in a few terms of the view. Pose and shape are fitted to the corrected anchors.
+head when the brows move. `training/mesh_bias.py` measures this as each anchor's displacement,
+linear in a few terms of the view. Pose and shape are fitted to the corrected anchors.
 """
 
 import functools
@@ -14,7 +14,7 @@ import numpy as np
 from mien.face import landmarks, rigid
 from mien.face.canonical import canonical_face
 from mien.face.geometry import canonical_anchors
-from mien.face.rigid import Quaternion
+from mien.face.rigid import Quaternion, Vector
 
 PATH = Path(__file__).with_name("mesh_bias.npz")
 
@@ -22,16 +22,17 @@ _BROWS = np.array(landmarks.RIGHT_BROW + landmarks.LEFT_BROW)
 
 
 class Reading(NamedTuple):
-    """The mesh's points in the head's frame, and the turn and scale that took them there."""
+    """The mesh's points in the head's frame, and the turn, scale and shift that took them there."""
 
     landmarks_mm: np.ndarray
     to_head: Quaternion
     mm_per_px: float
+    shift_mm: Vector
 
 
 def read(points: np.ndarray) -> Reading:
     scale, q, shift = rigid.similarity(points[landmarks.ANCHORS], canonical_anchors())
-    return Reading(rigid.moved(points, scale, q, shift), q, scale)
+    return Reading(rigid.moved(points, scale, q, shift), q, scale, shift)
 
 
 def terms(reading: Reading) -> np.ndarray:

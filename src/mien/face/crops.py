@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from mien.kernels import kernel
 from mien.video import Frame
 
 Box = tuple[float, float, float, float]
@@ -73,6 +74,17 @@ def shrunk(plane: np.ndarray, box: Box, step: float) -> tuple[np.ndarray, float,
     for _ in range(factor.bit_length() - 1):
         part = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return part, left + (factor - 1) / 2, top + (factor - 1) / 2, factor
+
+
+@kernel
+def bilinear_cell(x: float, y: float, size: int) -> tuple[int, int, float, float]:
+    """The column and row before a place in a square array, and how far past them the place is.
+
+    A place outside the array, or NaN, moves to its edge.
+    """
+    last = size - 1.0001
+    x, y = min(x, last) if x > 0 else 0.0, min(y, last) if y > 0 else 0.0
+    return int(x), int(y), x - int(x), y - int(y)
 
 
 def _sample(plane: np.ndarray, window: Window, out: np.ndarray, outside: int) -> None:

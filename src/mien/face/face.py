@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.face import landmarks
 from mien.face.crops import Box
 from mien.face.geometry import Geometry, deformed_mesh
+from mien.face.look import Look
 from mien.face.pose import Pose
 from mien.face.rigid import Vector
-from mien.kernels import kernel
 
 FROZEN, CUT_OFF, TURNED_AWAY, COVERED, TOO_SMALL = REASONS = (
     "frozen",
@@ -19,13 +18,6 @@ FROZEN, CUT_OFF, TURNED_AWAY, COVERED, TOO_SMALL = REASONS = (
     "turned_away",
     "covered",
     "too_small",
-)
-
-_LIDS = np.array(
-    [
-        [landmarks.LEFT_EYE_CORNERS, *landmarks.LEFT_LIDS],
-        [landmarks.RIGHT_EYE_CORNERS, *landmarks.RIGHT_LIDS],
-    ]
 )
 
 
@@ -49,6 +41,9 @@ class Face:
     """A measurement that has a reason in `reasons` is NaN. Left and right are the person's own."""
 
     track: int
+    """One unbroken stay in view. Tracks are numbered as they begin."""
+    person: int
+    """The first track of the same person, as far as is known yet."""
     x_px: float
     y_px: float
     box: Box
@@ -78,52 +73,27 @@ class Face:
 
 
 def measure(
-    track: int,
-    points: np.ndarray,
-    landmarks_mm: np.ndarray,
-    geometry: Geometry,
-    pose: Pose,
-    reasons: Reasons,
+    look: Look, geometry: Geometry, pose: Pose, reasons: Reasons, track: int, person: int
 ) -> Face:
-    """A `Face` from the mesh's (478, 3) points."""
-    left, top, right, bottom = _bounds(points)
+    left, top, width, height = look.box
     seen = reasons.pose is None
     yaw, pitch, roll = pose.angles_deg() if seen else (math.nan,) * 3
     return Face(
         track=track,
-        x_px=(left + right) / 2,
-        y_px=(top + bottom) / 2,
-        box=(left, top, right - left, bottom - top),
-        outer_eye_px=math.dist(
-            *(points[corner].tolist() for corner in landmarks.OUTER_EYE_CORNERS)
-        ),
+        person=person,
+        x_px=left + width / 2,
+        y_px=top + height / 2,
+        box=look.box,
+        outer_eye_px=look.outer_eye_px,
         yaw_deg=yaw,
         pitch_deg=pitch,
         roll_deg=roll,
         translation_mm=pose.translation_mm if seen else (math.nan,) * 3,
-        left_eye_opening=math.nan if reasons.left_eye else _opening(landmarks_mm, _LIDS[0]),
-        right_eye_opening=math.nan if reasons.right_eye else _opening(landmarks_mm, _LIDS[1]),
+        left_eye_opening=math.nan if reasons.left_eye else look.openings[0],
+        right_eye_opening=math.nan if reasons.right_eye else look.openings[1],
         reasons=reasons,
-        landmarks_px=points,
-        landmarks_mm=landmarks_mm,
+        landmarks_px=look.sighting.points,
+        landmarks_mm=look.reading.landmarks_mm,
         geometry=geometry,
         pose=pose,
     )
-
-
-@kernel
-def _bounds(points: np.ndarray) -> tuple[float, float, float, float]:
-    left, top, right, bottom = math.inf, math.inf, -math.inf, -math.inf
-    for n in range(len(points)):
-        left, right = min(left, points[n, 0]), max(right, points[n, 0])
-        top, bottom = min(top, points[n, 1]), max(bottom, points[n, 1])
-    return left, top, right, bottom
-
-
-@kernel
-def _opening(points_mm: np.ndarray, pairs: np.ndarray) -> float:
-    """`pairs` holds the eye's corners, then each point of the upper lid with the one below."""
-    gap = 0.0
-    for n in range(1, len(pairs)):
-        gap += (points_mm[pairs[n, 1], 1] - points_mm[pairs[n, 0], 1]) / (len(pairs) - 1)
-    return max(gap, 0.0) / abs(points_mm[pairs[0, 0], 0] - points_mm[pairs[0, 1], 0])

@@ -12,7 +12,7 @@ from mien.face.flow import head_flow
 from mien.face.geometry import GeometryFitter
 from mien.face.particles import ParticleFilter, learned_dynamics
 from mien.face.patch import Patch
-from mien.face.pose import Camera, Pose, orthogonal_iteration, pose_from_mesh
+from mien.face.pose import Pose, orthogonal_iteration, pose_from_mesh
 
 PoseMethod = Literal["particles", "orthogonal_iteration"]
 
@@ -36,13 +36,12 @@ class FaceSettings:
 
 
 class Head:
-    """`fitter.geometry` and `pose` describe the last view. A view is the mesh's corrected anchors."""
+    """`fitter.geometry` and `pose` describe the last view of the corrected anchors."""
 
-    def __init__(
-        self, view: np.ndarray, camera: Camera, time_s: float, settings: FaceSettings
-    ) -> None:
-        self.fitter = GeometryFitter(view, camera, time_s, fit_focal=not settings.focal_length_px)
-        self.pose = pose_from_mesh(self.fitter.geometry.anchors_mm, view, camera)
+    pose: Pose
+
+    def __init__(self, fitter: GeometryFitter, settings: FaceSettings) -> None:
+        self.fitter = fitter
         self._method = settings.pose_method
         self._last: tuple[float, Patch, ParticleFilter] | None = None
 

@@ -16,6 +16,18 @@ RIGHT_IRIS, LEFT_IRIS = 468, 473
 RIGHT_BROW = (70, 63, 105, 66, 107, 55, 65, 52, 53, 46)
 LEFT_BROW = (300, 293, 334, 296, 336, 285, 295, 282, 283, 276)
 MOUTH_CORNERS = (61, 291)
+INNER_LIPS = (13, 14)
+
+PARTS = np.array(
+    [
+        [*LEFT_EYE_CORNERS, *np.ravel(LEFT_LIDS)],
+        [*RIGHT_EYE_CORNERS, *np.ravel(RIGHT_LIDS)],
+        LEFT_BROW[:8],
+        RIGHT_BROW[:8],
+        [*MOUTH_CORNERS, 0, 17, 39, 269, 181, 405],
+    ]
+)
+"""Eight landmarks around each part that can be hidden: left and right eye and brow, and mouth."""
 
 # fmt: off
 OUTLINE = (

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mien import models
-from mien.face.crops import Cropper, Window
+from mien.face.crops import Cropper, Window, bilinear_cell
+from mien.face.landmarks import LEFT_IRIS, OUTER_EYE_CORNERS, PARTS, RIGHT_IRIS
 from mien.face.network import Graph, Network
 from mien.kernels import kernel
 from mien.video import Frame
@@ -26,10 +27,11 @@ _PART_MARGIN = 1.5
 _HEAD_UNITS = 4
 _LID_COUNT = 16
 _WINDOW_MARGIN = 1.5
-_OUTER_CORNERS = (33, 263)
+_IRISES = tuple(np.arange(iris, iris + 5) for iris in (RIGHT_IRIS, LEFT_IRIS))
+_SKIN = np.arange(_COARSE_COUNT)
 
 # Tensors of the published graph.
-_PICTURE, _FEATURES, _COARSE, _LOGIT = 0, 35, 186, 710
+_PICTURE, _FEATURES, _COARSE, _LOGIT, _DEEP_FEATURES = 0, 35, 186, 710, 113
 _PART_MATRICES, _PART_CROPS = (196, 197, 198), (199, 200, 201)
 _HEAD_OUTPUTS = (684, 687, 690, 693, 696)
 
@@ -39,12 +41,14 @@ class Sighting(NamedTuple):
 
     `points` is (478, 3): pixels, and depth in pixels too, growing away from the camera.
     `next_window` fits the points, and `logit` is above 0 where the mesh believes in the face.
+    `part_features` holds what a deep layer of the trunk makes of each of `landmarks.PARTS`.
     """
 
     points: np.ndarray
     logit: float
     window: Window
     next_window: Window
+    part_features: np.ndarray
 
 
 class Mesh:
@@ -75,17 +79,18 @@ class Mesh:
         for side, iris in enumerate((right_iris, left_iris)):
             _place(iris, self._placements[1 + side], _IRISES[side], points)
             _level(points, self._parts[1 + side][0], _IRISES[side])
+        deep = trunk.outputs[3]()[0]
+        part_features = np.empty((len(PARTS), deep.shape[2]), np.float32)
+        _describe_parts(deep, points, PARTS, part_features)
         _to_picture(points, window.matrix(SIZE), window.side / SIZE)
-        return Sighting(points, trunk.outputs[2]().item(), window, window_around(points))
-
-
-_IRISES = (np.arange(468, 473), np.arange(473, 478))
-_ALL = np.arange(_COARSE_COUNT)
+        return Sighting(
+            points, trunk.outputs[2]().item(), window, window_around(points), part_features
+        )
 
 
 def window_around(points: np.ndarray) -> Window:
     """The window in which the mesh sees these landmarks best."""
-    angle, x, y, width, height = _turned_bounds(points, _ALL, *_OUTER_CORNERS)
+    angle, x, y, width, height = _turned_bounds(points, _SKIN, *OUTER_EYE_CORNERS)
     return Window(x, y, _WINDOW_MARGIN * max(width, height, 1.0), angle)
 
 
@@ -96,7 +101,7 @@ def _cut() -> tuple[bytes, bytes, list[tuple[np.ndarray, int, int]]]:
         (np.array(part["subset_idxs"]), part["left_rotation_idx"], part["right_rotation_idx"])
         for part in map(graph.options, _PART_MATRICES)
     ]
-    trunk = graph.cut([_PICTURE], [_FEATURES, _COARSE, _LOGIT])
+    trunk = graph.cut([_PICTURE], [_FEATURES, _COARSE, _LOGIT, _DEEP_FEATURES])
     return trunk, graph.cut(_PART_CROPS, _HEAD_OUTPUTS), parts
 
 
@@ -145,16 +150,30 @@ def _crop_features(features: np.ndarray, placement: np.ndarray, out: np.ndarray)
             x = placement[0, 0] * (column + 0.5) + placement[0, 1] * (row + 0.5) + placement[0, 2]
             y = placement[1, 0] * (column + 0.5) + placement[1, 1] * (row + 0.5) + placement[1, 2]
             x, y = x / _FEATURE_STRIDE - 0.5, y / _FEATURE_STRIDE - 0.5
-            inside = np.float32(1.0)
-            if not (0 <= x <= last and 0 <= y <= last):
-                x, y, inside = 0.0, 0.0, np.float32(0.0)
-            j, i = min(int(x), last - 1), min(int(y), last - 1)
-            right, down = np.float32(x - j), np.float32(y - i)
-            for k in range(features.shape[2]):
-                upper = features[i, j, k] + right * (features[i, j + 1, k] - features[i, j, k])
-                lower = features[i + 1, j, k]
-                lower += right * (features[i + 1, j + 1, k] - lower)
-                out[row, column, k] = inside * (upper + down * (lower - upper))
+            inside = 0 <= x <= last and 0 <= y <= last
+            _interpolate(features, x, y, 1.0 if inside else 0.0, out[row, column])
+
+
+@kernel
+def _describe_parts(
+    deep: np.ndarray, points: np.ndarray, parts: np.ndarray, out: np.ndarray
+) -> None:
+    scale = len(deep) / SIZE / parts.shape[1]
+    for n in range(len(parts)):
+        x = y = -0.5
+        for i in parts[n]:
+            x, y = x + scale * points[i, 0], y + scale * points[i, 1]
+        _interpolate(deep, x, y, 1.0, out[n])
+
+
+@kernel
+def _interpolate(features: np.ndarray, x: float, y: float, gain: float, out: np.ndarray) -> None:
+    j, i, right, down = bilinear_cell(x, y, len(features))
+    a, b = np.float32(gain * (1 - right) * (1 - down)), np.float32(gain * right * (1 - down))
+    c, d = np.float32(gain * (1 - right) * down), np.float32(gain * right * down)
+    for k in range(len(out)):
+        upper = a * features[i, j, k] + b * features[i, j + 1, k]
+        out[k] = upper + c * features[i + 1, j, k] + d * features[i + 1, j + 1, k]
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from mien.face.crops import Cropper, Window
+from mien.face.crops import Cropper, Window, bilinear_cell
 from mien.face.pose import Camera
 from mien.face.rigid import Vector
 from mien.kernels import kernel
@@ -42,11 +42,7 @@ def place(from_rays: np.ndarray, seen: Vector) -> tuple[float, float]:
 
 @kernel
 def level_at(plane: np.ndarray, x: float, y: float) -> float:
-    """Bilinear, and the nearest edge's level outside. NaN counts as outside."""
-    last = len(plane) - 1.001
-    x, y = min(x, last) if x > 0 else 0.0, min(y, last) if y > 0 else 0.0
-    j, i = np.uint32(x), np.uint32(y)
-    right, down = x - j, y - i
+    j, i, right, down = bilinear_cell(x, y, len(plane))
     upper = plane[i, j] * (1 - right) + plane[i, j + 1] * right
     lower = plane[i + 1, j] * (1 - right) + plane[i + 1, j + 1] * right
     return upper + down * (lower - upper)

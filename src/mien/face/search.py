@@ -21,6 +21,7 @@ _TILE_SHARE, _TILE_OVERLAP = 0.4, 0.15
 _BODY_SWEEP_S, _STILL_SWEEP_S = 2.0, 10.0
 _GLANCE_CELLS = 96
 _CHANGE_LEVELS, _CHANGED_CELLS = 14, 2
+_STIR_LEVELS, _STIR_CELLS = 30, 15
 
 
 def windows(width: int, height: int) -> list[Window]:
@@ -53,6 +54,8 @@ class Search:
         self._searched: dict[Window, tuple[float, np.ndarray]] = {}
         self._swept_s = self._hinted_s = self._last_s = -math.inf
         self._hint_turn = 0
+        self.stirred_s = -math.inf
+        """When something other than the known faces was last seen to move."""
 
     def everywhere(self, frame: Frame) -> list[Detection]:
         """All that either detector finds in one picture, surest first."""
@@ -63,26 +66,28 @@ class Search:
     def update(
         self, frame: Frame, known: Sequence[Window], hints: Iterable[Box], *, urgent: bool
     ) -> list[Detection]:
-        """Faces that may be new. `known` are being followed; `urgent` says that one just went."""
+        """Faces that may be new. `known` are being followed.
+
+        `urgent` says that one has just gone, and that the first hint is its place.
+        """
         # Sweep in the last frame that keeps to the interval, not in the first one past it.
         next_s, self._last_s = 2 * frame.time_s - self._last_s, frame.time_s
         found = []
         if urgent or next_s - self._swept_s > (SWEEP_S if known else _IDLE_SWEEP_S) + 1e-3:
             self._swept_s = frame.time_s
             found += [hit for area in self._due(frame, known) for hit in self._far(frame, area)]
-        if frame.time_s - self._hinted_s >= _HINT_S and (area := self._next_hint(hints, known)):
+        hint_due = urgent or frame.time_s - self._hinted_s >= _HINT_S
+        if hint_due and (area := self._next_hint(hints, known, urgent=urgent)):
             self._hinted_s = frame.time_s
             found += self._near(frame, area)
         return sorted(found, key=lambda hit: -hit.logit)
 
-    def forget(self) -> None:
-        """Search everything at the next sweep, changed or not."""
-        self._searched.clear()
-
-    def _next_hint(self, hints: Iterable[Box], known: Sequence[Window]) -> Window | None:
+    def _next_hint(
+        self, hints: Iterable[Box], known: Sequence[Window], *, urgent: bool
+    ) -> Window | None:
         areas = [Window(x + w / 2, y + h / 2, _HINT_MARGIN * max(w, h, 8)) for x, y, w, h in hints]
         areas = [area for area in areas if not any(covers(area, face) for face in known)]
-        self._hint_turn += 1
+        self._hint_turn = 0 if urgent else self._hint_turn + 1
         return areas[self._hint_turn % len(areas)] if areas else None
 
     def _due(self, frame: Frame, known: Sequence[Window]) -> Iterator[Window]:
@@ -107,7 +112,10 @@ class Search:
             searched_s, before = self._searched.get(area, (-math.inf, glance))
             waited_s = frame.time_s - searched_s
             watched = off_bodies if number and waited_s < _BODY_SWEEP_S else off_faces
-            changed = (cv2.absdiff(glance, before) > _CHANGE_LEVELS) & watched
+            change = cv2.absdiff(glance, before) * watched
+            if not number and np.count_nonzero(change > _STIR_LEVELS) >= _STIR_CELLS:
+                self.stirred_s = frame.time_s
+            changed = change > _CHANGE_LEVELS
             if waited_s > _STILL_SWEEP_S or np.count_nonzero(changed[part]) >= _CHANGED_CELLS:
                 self._searched[area] = frame.time_s, glance
                 yield area

@@ -1,93 +1,84 @@
 """Follow every face through a video."""
 
-import threading
+import math
 from collections.abc import Iterable
 
-from mien.face import bias
-from mien.face.crops import Box, Window
-from mien.face.face import Face, Reasons, measure
-from mien.face.geometry import Geometry, lifted
-from mien.face.head import FaceSettings, Head
+from mien.face.crops import Box
+from mien.face.face import Face
+from mien.face.head import FaceSettings
+from mien.face.look import Look, look_at
 from mien.face.mesh import Mesh
-from mien.face.patch import Patch
-from mien.face.pose import Camera
-from mien.face.search import Search, covers
+from mien.face.person import Roster
+from mien.face.search import SWEEP_S, Search, covers
+from mien.face.still import new_looks
+from mien.face.track import Track
 from mien.video import Frame
+
+_MISSED_S = 2.0
 
 
 class FaceTracker:
-    def __init__(self, settings: FaceSettings | None = None) -> None:
-        self.settings = settings or FaceSettings()
-        self._mesh, self._search = Mesh(), Search()
-        self._tracks: dict[int, tuple[Window, Head | None]] = {}
-        self._lost: dict[int, tuple[Window, Head | None]] = {}
-        self._count = 0
+    """Give it a video's frames in order. The same frames always give the same faces."""
 
-    def people(self) -> dict[int, int]:
-        """For each track that is a person, the first track of that person."""
-        return {track: track for track in range(self._count)}
+    def __init__(self, settings: FaceSettings | None = None) -> None:
+        self._settings = settings or FaceSettings()
+        self._mesh, self._search, self._roster = Mesh(), Search(), Roster()
+        self._tracks: list[Track] = []
+        self._track_count = 0
+        self._missed: list[tuple[float, Box]] = []
+        self._first_s, self._last_s = math.inf, -math.inf
+        self._size = (0, 0)
 
     def update(self, frame: Frame, hints: Iterable[Box] = ()) -> list[Face]:
-        camera = Camera.for_picture(frame.width, frame.height, self.settings.focal_length_px)
-        known = [window for window, _ in self._tracks.values()]
-        for hit in self._search.update(frame, known, hints, urgent=False):
-            if not any(covers(hit.window, window) for window, _ in self._tracks.values()):
-                seen = self._mesh(frame, hit.window)
-                if seen.logit > 3:
-                    back = [n for n, (w, _) in self._lost.items() if covers(w, seen.next_window)]
-                    self._tracks[back[0] if back else self._count] = seen.next_window, None
-                    self._count += not back
-                    self._lost.pop(back[0] if back else -1, None)
-        faces = []
-        for number, (window, fitter) in list(self._tracks.items()):
-            seen = self._mesh(frame, window)
-            if seen.logit < 0:
-                self._lost[number] = self._tracks.pop(number)
-                self._search.forget()
+        """The faces in `frame`, oldest track first. `hints` are boxes in which a head is likely."""
+        time_s, size = frame.time_s, (frame.width, frame.height)
+        self._first_s, self._last_s = min(self._first_s, time_s), time_s
+        followed = self._follow(frame) if size == self._size else {}
+        self._size = size
+        ended = [track for track in self._tracks if track not in followed]
+        for track in ended:
+            track.end()
+        self._missed = [(time_s, track.look.box) for track in ended] + [
+            miss for miss in self._missed if time_s - miss[0] < _MISSED_S
+        ]
+
+        known = [look.sighting.next_window for look in followed.values()]
+        places = [*(box for _, box in self._missed), *hints]
+        detections = self._search.update(frame, known, places, urgent=bool(ended))
+        for look in new_looks(self._mesh, frame, detections, known):
+            followed[Track(self._track_count, look, frame, self._roster, self._settings)] = look
+            self._track_count += 1
+        self._tracks = list(followed)
+
+        moving = time_s - self._search.stirred_s <= SWEEP_S
+        moving = moving or any(track.person.life.alive for track in self._tracks)
+        return [track.update(look, frame, beside_motion=moving) for track, look in followed.items()]
+
+    def people(self) -> dict[int, int]:
+        """For each track so far, the first track of the same person, in the order of the tracks.
+
+        Tracks that are nobody, such as a poster or a pattern, are left out. A person's tracks never
+        overlap in time.
+        """
+        video_s = self._last_s - self._first_s
+        real = [person for person in self._roster.everyone.values() if person.is_real(video_s)]
+        return dict(sorted((track, person.number) for person in real for *_, track in person.stays))
+
+    def _follow(self, frame: Frame) -> dict[Track, Look]:
+        """The tracks that go on, each with its look."""
+        followed: dict[Track, Look] = {}
+        for track in self._tracks:
+            look = look_at(self._mesh, frame, track.look.sighting.next_window)
+            if not look or not track.continues_in(look, frame):
                 continue
-            reading = bias.read(seen.points)
-            view = bias.corrected_anchors(seen.points, reading)
-            head = fitter or Head(view, camera, frame.time_s, self.settings)
-            self._tracks[number] = seen.next_window, head
-            head.update(view, Patch.from_crop(self._mesh.crop, window), frame.time_s)
-            head.fitter.offer(view, head.pose.view_deg(), frame.time_s)
-            faces.append(
-                measure(
-                    number,
-                    seen.points,
-                    reading.landmarks_mm,
-                    head.fitter.geometry,
-                    head.pose,
-                    Reasons(),
-                )
-            )
-        return faces
-
-
-_networks = threading.local()
-
-
-def find_faces(frame: Frame, settings: FaceSettings | None = None) -> list[Face]:
-    if not hasattr(_networks, "mesh"):
-        _networks.mesh, _networks.search = Mesh(), Search()
-    camera = Camera.for_picture(frame.width, frame.height, settings and settings.focal_length_px)
-    faces: list[Face] = []
-    taken: list[Window] = []
-    for hit in _networks.search.everywhere(frame):
-        if not any(covers(hit.window, window) for window in taken):
-            seen = _networks.mesh(frame, _networks.mesh(frame, hit.window).next_window)
-            if seen.logit > 0 and not any(covers(seen.next_window, window) for window in taken):
-                taken.append(seen.next_window)
-                reading = bias.read(seen.points)
-                anchors, pose = lifted(bias.corrected_anchors(seen.points, reading), camera)
-                faces.append(
-                    measure(
-                        len(faces),
-                        seen.points,
-                        reading.landmarks_mm,
-                        Geometry(anchors, camera),
-                        pose,
-                        Reasons(),
-                    )
-                )
-    return faces
+            followed[track] = look
+            # When one head passes behind another, both tracks end up on the front one.
+            window = look.sighting.next_window
+            rivals = [
+                one for one, its in followed.items() if covers(its.sighting.next_window, window)
+            ]
+            if len(rivals) > 1:
+                rivals.sort(key=lambda one: one.person.gallery.distance(followed[one].appearance))
+                for loser in rivals[1:]:
+                    del followed[loser]
+        return followed

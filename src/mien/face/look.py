@@ -1,0 +1,72 @@
+"""One look at one face: all that a single picture tells, before any past is brought in."""
+
+import functools
+import math
+
+import numpy as np
+
+from mien.face import bias, likeness
+from mien.face.crops import Box, Window
+from mien.face.landmarks import OUTER_EYE_CORNERS, PARTS
+from mien.face.mesh import Mesh, Sighting
+from mien.face.patch import Patch
+from mien.kernels import kernel
+from mien.video import Frame
+
+# The mesh looks again when the face is this far from where it was sought, as shares of the window.
+_OFF_CENTRE, _OFF_SIZE, _OFF_ANGLE = 0.08, 0.15, 0.25
+_MOST_TRIES = 3
+
+
+class Look:
+    def __init__(self, sighting: Sighting, patch: Patch) -> None:
+        points = sighting.points
+        self.sighting, self.patch = sighting, patch
+        self.reading = bias.read(points)
+        self.anchors = bias.corrected_anchors(points, self.reading)
+        self.box: Box = _box(points)
+        self.outer_eye_px = math.dist(*(points[corner].tolist() for corner in OUTER_EYE_CORNERS))
+        self.openings = [_opening(self.reading.landmarks_mm, eye) for eye in PARTS[:2]]
+        """Left, then right."""
+
+    @functools.cached_property
+    def appearance(self) -> np.ndarray:
+        return likeness.appearance(self.patch, self.reading)
+
+
+def look_at(mesh: Mesh, frame: Frame, window: Window, *, settled: bool = True) -> Look | None:
+    """None if the mesh sees no face. A window that the mesh didn't choose isn't `settled`."""
+    for _ in range(_MOST_TRIES):
+        sighting = mesh(frame, window)
+        if not sighting.logit > 0:
+            return None
+        if settled and _fits(window, sighting.next_window):
+            break
+        window, settled = sighting.next_window, True
+    return Look(sighting, Patch.from_crop(mesh.crop, sighting.window))
+
+
+def _fits(window: Window, best: Window) -> bool:
+    return (
+        math.dist(window[:2], best[:2]) < _OFF_CENTRE * best.side
+        and abs(window.side - best.side) < _OFF_SIZE * best.side
+        and abs(math.remainder(window.angle - best.angle, math.tau)) < _OFF_ANGLE
+    )
+
+
+@kernel
+def _box(points: np.ndarray) -> tuple[float, float, float, float]:
+    left, top, right, bottom = math.inf, math.inf, -math.inf, -math.inf
+    for n in range(len(points)):
+        left, right = min(left, points[n, 0]), max(right, points[n, 0])
+        top, bottom = min(top, points[n, 1]), max(bottom, points[n, 1])
+    return left, top, right - left, bottom - top
+
+
+@kernel
+def _opening(points_mm: np.ndarray, eye: np.ndarray) -> float:
+    """`eye` holds its corners, then each point of the upper lid followed by the one below."""
+    gap = 0.0
+    for n in range(2, len(eye), 2):
+        gap += (points_mm[eye[n + 1], 1] - points_mm[eye[n], 1]) / (len(eye) // 2 - 1)
+    return max(gap, 0.0) / abs(points_mm[eye[0], 0] - points_mm[eye[1], 0])

@@ -1,0 +1,149 @@
+"""One face, followed for as long as it stays in view and stays the same face."""
+
+import math
+from collections import deque
+
+import cv2
+import numpy as np
+
+from mien.face import likeness, visibility
+from mien.face.face import COVERED, FROZEN, Face, Reasons, measure
+from mien.face.geometry import GeometryFitter
+from mien.face.head import FaceSettings, Head
+from mien.face.life import Stall
+from mien.face.look import Look
+from mien.face.person import Person, Roster
+from mien.face.pose import Camera
+from mien.video import Frame
+
+_SURE_LOGIT = 8.0
+
+# One minus the correlation of two patches in a row. Below the first there was no cut.
+_SMOOTH_CHANGE, _RESTLESS_CHANGE = 0.02, 0.08
+_JUMP_FACTOR = 6.0
+# A head that is restless or well turned may differ from itself by up to `_STRANGER`.
+_STRANGER, _FRONTAL_DEG, _TURNED_DEG = 0.55, 20.0, 45.0
+_COMPARABLE_DEG = 35.0
+_UNTOUCHED_LEVELS = 5.0
+_REVIEW_S, _PROBATION_S = 0.2, 1.0
+_UNCOVERED_MARGIN, _WORN_S = -1.5, 5.0
+_FITTING_YAW_DEG, _FITTING_PITCH_DEG = 45.0, 35.0
+_ALL_FROZEN = Reasons(*[FROZEN] * len(Reasons._fields))
+
+
+class Track:
+    def __init__(
+        self, number: int, look: Look, frame: Frame, roster: Roster, settings: FaceSettings
+    ) -> None:
+        self.number, self.look, self._roster = number, look, roster
+        camera = Camera.for_picture(frame.width, frame.height, settings.focal_length_px)
+        fit_focal = settings.focal_length_px is None
+        fitter = GeometryFitter(look.anchors, camera, frame.time_s, fit_focal=fit_focal)
+        self.person = Person(number, frame.time_s, look.sighting.next_window, fitter)
+        roster.enter(self.person)
+        self.person = roster.recognise(self.person, look.appearance)
+        self._head, self._stall = Head(self.person.fitter or fitter, settings), Stall()
+        self._usual_change = 0.0
+        self._time_s, self._reviewed_s = frame.time_s, -math.inf
+        self._covered = (visibility.cover_margins(look) > 0).tolist()
+        self._covered_since_s = -math.inf
+        self._on_probation: deque[tuple[float, np.ndarray, tuple[float, float]]] = deque()
+
+    def continues_in(self, look: Look, frame: Frame) -> bool:
+        """False if `look` may be somebody else: after a cut, a dissolve, or a slip of the mesh."""
+        change = _change(self.look, look)
+        if change > _SMOOTH_CHANGE and self._is_cut(look, frame):
+            return False
+        if change > max(_SMOOTH_CHANGE, _JUMP_FACTOR * self._usual_change):
+            self._head.restart()
+        self._usual_change += (change - self._usual_change) / 4
+        gallery, view_deg = self.person.gallery, self._head.pose.view_deg()
+        if (
+            frame.time_s - self._reviewed_s >= _REVIEW_S
+            and math.hypot(*view_deg) < _COMPARABLE_DEG
+            and gallery.knows(view_deg)
+            and gallery.distance(look.appearance) > _STRANGER
+            and look.sighting.logit > _SURE_LOGIT
+            and visibility.cover_margins(look).max() < _UNCOVERED_MARGIN
+        ):
+            self._on_probation.clear()
+            return False
+        return True
+
+    def end(self) -> None:
+        for _, appearance, view_deg in self._on_probation:
+            self.person.gallery.add(appearance, view_deg)
+        self._roster.leave(self.person)
+
+    def _is_cut(self, look: Look, frame: Frame) -> bool:
+        turn = (math.hypot(*self._head.pose.view_deg()) - _FRONTAL_DEG) / (
+            _TURNED_DEG - _FRONTAL_DEG
+        )
+        doubt = min(1.0, max(turn, self._usual_change / _RESTLESS_CHANGE))
+        allowed = likeness.SAME + doubt * (_STRANGER - likeness.SAME)
+        if likeness.distance(self.look.appearance, look.appearance) < allowed:
+            return False
+        if self.person.gallery.distance(look.appearance) < likeness.SAME:
+            return False
+        # Something that suddenly covers part of a face leaves the rest of it as it was.
+        changes = self._stall.changes(frame)
+        untouched = changes is not None and changes[len(changes) // 4] < _UNTOUCHED_LEVELS
+        return not (untouched and (any(self._covered) or visibility.cover_margins(look).max() > 0))
+
+    def update(self, look: Look, frame: Frame, *, beside_motion: bool) -> Face:
+        time_s, head = frame.time_s, self._head
+        elapsed_s = max(0.0, time_s - self._time_s)
+        self.look, self._time_s = look, time_s
+        head.update(look.anchors, look.patch, time_s)
+        view_deg = head.pose.view_deg()
+
+        person = self.person
+        person.seen(time_s, look.sighting.next_window)
+        person.beside_motion_s += elapsed_s * beside_motion
+        self._stall.update(frame, look.box, had_life=person.life.spoke_or_blinked)
+        self._update_cover(look, time_s)
+        reasons = visibility.reasons_for(look, view_deg, self._covered, (frame.width, frame.height))
+        sure = look.sighting.logit > _SURE_LOGIT and reasons.pose != COVERED
+        person.clear_s += elapsed_s * sure
+        if self._stall.frozen:
+            reasons = _ALL_FROZEN
+        elif sure and not reasons.pose and self._is_as_usual(time_s):
+            self._learn(look, view_deg, time_s)
+        return measure(
+            look, head.fitter.geometry, head.pose, reasons, self.number, self.person.number
+        )
+
+    def _update_cover(self, look: Look, time_s: float) -> None:
+        margins = zip(visibility.cover_margins(look).tolist(), self._covered, strict=True)
+        covered = [margin > (_UNCOVERED_MARGIN if was else 0) for margin, was in margins]
+        if any(covered) and not any(self._covered):
+            self._covered_since_s = time_s
+        self._covered = covered
+
+    def _is_as_usual(self, time_s: float) -> bool:
+        """Nothing is in front of the face, except what is worn: dark glasses or a mask."""
+        return not any(self._covered) or time_s - self._covered_since_s > _WORN_S
+
+    def _learn(self, look: Look, view_deg: tuple[float, float], time_s: float) -> None:
+        self.person.life.update(look, view_deg, time_s)
+        if abs(view_deg[0]) < _FITTING_YAW_DEG and abs(view_deg[1]) < _FITTING_PITCH_DEG:
+            self._head.fitter.offer(look.anchors, view_deg, time_s)
+        if time_s - self._reviewed_s < _REVIEW_S:
+            return
+        self._reviewed_s = time_s
+        self.person = self._roster.recognise(self.person, look.appearance)
+        # A new appearance waits, lest a slow change to somebody else is learned step by step.
+        gallery, waiting = self.person.gallery, self._on_probation
+        if not len(gallery.appearances):
+            gallery.add(look.appearance, view_deg)
+        waiting.append((time_s, look.appearance, view_deg))
+        while time_s - waiting[0][0] >= _PROBATION_S:
+            gallery.add(*waiting.popleft()[1:])
+
+
+def _change(before: Look, after: Look) -> float:
+    """Both patches are centred on the face, so only a real change decorrelates their middles."""
+    margin = len(before.patch.planes[0]) // 5
+    a, b = (look.patch.planes[0, margin:-margin, margin:-margin] for look in (before, after))
+    spread = cv2.meanStdDev(a)[1].item() + cv2.meanStdDev(b)[1].item()
+    return 2 * cv2.norm(a, b, cv2.NORM_L2SQR) / a.size / (spread**2 + 1)

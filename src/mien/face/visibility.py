@@ -1,0 +1,76 @@
+"""Why a part of a face can't be measured."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+
+from mien.face.face import COVERED, CUT_OFF, TOO_SMALL, TURNED_AWAY, Reasons
+from mien.face.landmarks import ANCHORS, PARTS
+from mien.face.look import Look
+
+PATH = Path(__file__).with_name("cover.npz")
+
+COVERED_ODDS = np.array([0.8, 0.8, 2.0, 2.0, 0.4], np.float32)
+"""Log odds above which each part counts as covered. A fringe alone makes brows doubtful."""
+_LEAST_LOGIT = 2.0
+
+# Between the outer eye corners.
+_LEAST_EYES_PX, _LEAST_BROWS_PX, _LEAST_MOUTH_PX, _LEAST_POSE_PX = 28.0, 24.0, 20.0, 12.0
+_FAR_SIDE_DEG, _NEAR_SIDE_DEG, _PITCH_DEG, _POSE_DEG = 45.0, 72.0, 48.0, 85.0
+_MOST_ANCHORS_OUTSIDE = 0.3
+
+
+def cover_margins(look: Look) -> np.ndarray:
+    """For each of `landmarks.PARTS`, log odds that are above 0 if it counts as covered."""
+    weights, offsets = _cover_model()
+    return np.vecdot(weights, look.sighting.part_features) + offsets - COVERED_ODDS
+
+
+def reasons_for(
+    look: Look, view_deg: tuple[float, float], covered: list[bool], size: tuple[int, int]
+) -> Reasons:
+    """`covered` follows `landmarks.PARTS`, and `size` is the picture's width and height."""
+    yaw, pitch = view_deg
+    *parts_outside, pose_outside = _outside(look, size)
+    turned = abs(yaw) > _NEAR_SIDE_DEG or abs(pitch) > _PITCH_DEG
+    left_far, right_far = yaw < -_FAR_SIDE_DEG, yaw > _FAR_SIDE_DEG
+
+    def why(outside: bool, away: bool, hidden: bool, least_px: float) -> str | None:
+        if outside or away:
+            return CUT_OFF if outside else TURNED_AWAY
+        return TOO_SMALL if look.outer_eye_px < least_px else COVERED if hidden else None
+
+    left_eye, right_eye, left_brow, right_brow, mouth = map(
+        why,
+        parts_outside,
+        (turned or left_far, turned or right_far, turned, turned, turned),
+        covered,
+        (_LEAST_EYES_PX, _LEAST_EYES_PX, _LEAST_BROWS_PX, _LEAST_BROWS_PX, _LEAST_MOUTH_PX),
+    )
+    # The frontal warp needs both brows, until it mirrors the near one in place of the far.
+    brows = right_brow if left_far else left_brow if right_far else left_brow or right_brow
+    lost = max(abs(yaw), abs(pitch)) > _POSE_DEG
+    hidden = covered[0] and covered[1] and covered[4]
+    if look.sighting.logit < _LEAST_LOGIT:  # the mesh is guessing
+        lost, hidden = lost or left_far or right_far, True
+    pose = why(pose_outside, lost, hidden, _LEAST_POSE_PX)
+    return Reasons(pose, *(part or pose for part in (left_eye, right_eye, brows, mouth)))
+
+
+def _outside(look: Look, size: tuple[int, int]) -> list[bool]:
+    """Whether the picture's edge cuts each part, and then whether it cuts too much for a pose."""
+    left, top, width, height = look.box
+    if left >= 0 and top >= 0 and left + width <= size[0] and top + height <= size[1]:
+        return [False] * (len(PARTS) + 1)
+    pixels = look.sighting.points[:, :2] + 0.5
+    outside = ((pixels < 0) | (pixels > size)).any(axis=1)
+    parts = outside[PARTS].sum(axis=1) > 1
+    return [*parts.tolist(), bool(outside[ANCHORS].mean() > _MOST_ANCHORS_OUTSIDE)]
+
+
+@functools.cache
+def _cover_model() -> tuple[np.ndarray, np.ndarray]:
+    """From `training/cover.py`."""
+    with np.load(PATH) as stored:
+        return stored["weights"], stored["offsets"]

@@ -1,0 +1,68 @@
+"""Things in front of a face, drawn at random: cards, cloth and hands."""
+
+import cv2
+import numpy as np
+
+
+def occlude(
+    image: np.ndarray,
+    at: np.ndarray,
+    skin: np.ndarray,
+    cloth: np.ndarray,
+    random: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A square BGR `image` of a face with something near `at`, and how opaque each pixel is.
+
+    `skin` is the face's colour, and `cloth` any picture to cut a texture from.
+    """
+    size = len(image)
+    kind = random.choice(["card", "cloth", "hand"], p=[0.3, 0.2, 0.5])
+    if kind == "hand":
+        mask, shading = _hand(size, at, random)
+        colour = skin * random.uniform(0.7, 1.3) * random.uniform(0.95, 1.05, 3)
+        paint = colour * shading[..., None]
+    else:
+        mask = _shape(size, at, random)
+        paint = _card(size, skin, random) if kind == "card" else _cloth(size, cloth, random)
+    paint = cv2.GaussianBlur(paint.astype(np.float32), (0, 0), random.uniform(0.4, 1.5))
+    opacity = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), random.uniform(0.4, 1.5))
+    mixed = image + opacity[..., None] * (paint - image)
+    return mixed.clip(0, 255).astype(np.uint8), opacity
+
+
+def _shape(size: int, at: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    extent = size * np.exp(random.uniform(np.log([0.18, 0.1]), np.log([1.2, 0.6])))
+    box = (tuple(at), tuple(extent), random.choice([0.0, random.normal(0, 30)]))
+    mask = np.zeros((size, size), np.uint8)
+    if random.random() < 0.6:
+        return cv2.fillConvexPoly(mask, cv2.boxPoints(box).astype(np.int32), 1)
+    return cv2.ellipse(mask, box, 1, -1)
+
+
+def _card(size: int, skin: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    colours = [random.uniform(0, 255, 3), random.uniform(0, 255), random.uniform(0, 30), skin]
+    return np.full((size, size, 3), colours[random.integers(len(colours))], np.float32)
+
+
+def _cloth(size: int, picture: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    # A corner, so that it seldom holds a face.
+    side = int(min(picture.shape[:2]) * random.uniform(0.1, 0.3))
+    return cv2.resize(np.rot90(picture, random.integers(4))[:side, :side], (size, size))
+
+
+def _hand(size: int, at: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Four rounded fingers and a palm: their mask and their shading."""
+    angle = random.uniform(0, 2 * np.pi)
+    y, x = np.mgrid[:size, :size].astype(np.float32) - at[::-1, None, None].astype(np.float32)
+    along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
+    width = size * random.uniform(0.065, 0.1)
+    pitch, knuckles = width * random.uniform(0.9, 1.15), size * random.uniform(-0.1, 0.3)
+    tips = knuckles - size * random.uniform(0.25, 0.42, 4)
+    heights = [
+        1 - (np.minimum(along - tip, 0) ** 2 + (across - (n - 1.5) * pitch) ** 2) / (width / 2) ** 2
+        for n, tip in enumerate(tips)
+    ]
+    palm = np.minimum(1 - (across / (2.1 * pitch)) ** 4, (along - knuckles) / width)
+    height = np.max([*heights, palm], axis=0)
+    mottle = cv2.resize(random.normal(0, 0.05, (9, 9)), (size, size), interpolation=cv2.INTER_CUBIC)
+    return height > 0, 1 - random.uniform(0.15, 0.6) * (1 - np.sqrt(height.clip(0, 1))) + mottle
