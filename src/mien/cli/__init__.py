@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 from mien import __version__
-from mien.cli import agree, code, demo, export, models, render, review, table
+from mien.cli import agree, code, demo, export, live, models, render, review, table
 from mien.cli.messages import StderrHandler, fail
 from mien.errors import MienError
 
 COMMANDS = {
     "code": code.code,
     "demo": demo.demo,
+    "live": live.live,
     "review": review.review,
     "render": render.render,
     "export": export.export,

@@ -20,8 +20,8 @@ from mien.scene.people.records import PARTS, REASONS, REGION_MEASURES
 from mien.scene.people.tracks import summarise
 
 # Spans that are closer together than this are one event.
-_ZONE_GAP_S, _UPSET_GAP_S = 0.3, 1.0
-_UPSETS = ("light_change", "camera_move")
+ZONE_GAP_S, UPSET_GAP_S = 0.3, 1.0
+UPSET_ACTIONS = ("light_change", "camera_move")
 _NO_BODY = "no_body"
 
 
@@ -53,7 +53,7 @@ def write_people(
     _write_regions(draft, store, person_of_track, names, timeline)
     _write_zones(draft, store, list(settings.zones), timeline)
 
-    for what in _UPSETS:
+    for what in UPSET_ACTIONS:
         stays.add(None, what, upsets["frame"][upsets[what]])
     person_of_face = {}
     for number, person in enumerate(persons, 1):
@@ -155,8 +155,8 @@ class _Stays:
             self.add(name, PRESENT, faces[place].frames)
 
     def coding(self, persons: Sequence[str | None]) -> Coding:
-        stays = [stay for what in _UPSETS for stay in self._joined(None, what, _UPSET_GAP_S)]
-        spans = [Span(None, what, *span) for what in _UPSETS for span in self._decoded]
+        stays = [stay for what in UPSET_ACTIONS for stay in self._joined(None, what, UPSET_GAP_S)]
+        spans = [Span(None, what, *span) for what in UPSET_ACTIONS for span in self._decoded]
         for person in persons:
             present = self._joined(person, PRESENT, LONGEST_HIDDEN_S)
             with_body = self._movement.get(person, [])
@@ -164,7 +164,7 @@ class _Stays:
             stays += present
             spans += with_body + [Span(person, PRESENT, *span) for span in self._decoded]
             for what in self._zones:
-                stays += self._joined(person, what, _ZONE_GAP_S)
+                stays += self._joined(person, what, ZONE_GAP_S)
                 spans += [Span(person, what, *span) for span in subtract(self._decoded, without)]
             for what in ("movement", *self._zones):
                 spans += [Span(person, what, *span, _NO_BODY) for span in without]

@@ -1,0 +1,137 @@
+"""Code a camera or a stream as it comes, and leave a result when it stops."""
+
+import logging
+import math
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from datetime import datetime
+from itertools import chain, count
+from pathlib import Path
+
+import numpy as np
+
+from mien.pipeline import job
+from mien.pipeline.live_events import LiveEvents
+from mien.pipeline.measure import Measurer
+from mien.pipeline.settings import Settings
+from mien.results import Event
+from mien.results.folder import drafting
+from mien.video import Frame, LostSpan
+from mien.video.live import LiveVideo
+
+_REHEARSAL_FRAMES = 12
+_REHEARSAL_FPS = 5
+
+_log = logging.getLogger(__name__)
+
+
+class LiveCoder:
+    """Both stages for each frame, on the caller's thread, so that nothing waits in a queue."""
+
+    def __init__(self, draft: Path, settings: Settings, fps: float) -> None:
+        self.measurer = Measurer(draft, settings, fps, threaded=False, on_features=self._keep)
+        self._events = LiveEvents(settings)
+        self._features: list[np.ndarray] = []
+        self._proven: set[int] = set()
+
+    def update(self, frame: Frame) -> list[Event]:
+        """The events that have just ended."""
+        faces, view = self.measurer.update(frame)
+        described = list(zip(faces, self._features, strict=True))
+        return self._of_people(self._events.update(frame.time_s, described, view, self._bodies()))
+
+    def finish(self) -> list[Event]:
+        """The events that are under way, ended by a gap or the end. More frames may follow."""
+        return self._of_people(self._events.finish())
+
+    def _bodies(self) -> list[np.void]:
+        """The bodies that have done what no bag or patch of light does."""
+        if not (scene := self.measurer.scene):
+            return []
+        seen, corners = scene.observed.sightings, [tuple(box[:2]) for box in scene.tracker.kept]
+        self._proven |= {
+            each["body"] for each in seen if (each["left_px"], each["top_px"]) in corners
+        }
+        return [each for each in seen if each["body"] in self._proven]
+
+    def _of_people(self, found: Iterable[Event]) -> list[Event]:
+        events = list(found)
+        living = self.measurer.face.tracker.people() if events and self.measurer.face else {}
+        return [each for each in events if not self._events.persons.is_picture(each.person, living)]
+
+    def _keep(self, _: Frame, features: list[np.ndarray]) -> None:
+        self._features = features
+
+
+def code_live(
+    video: LiveVideo,
+    out: Path,
+    settings: Settings,
+    *,
+    tell: Callable[[Event | LostSpan], None],
+    report: job.Reporter,
+) -> Path:
+    """Code `video` until it ends or `settings.end_s`, and return the result's new folder in `out`.
+
+    `tell` gets each event soon after its end, and each span of lost time.
+    """
+    _rehearse(settings)
+    with video:
+        started = datetime.now().astimezone()
+        folder = _new_folder(out, f"live-{started:%Y-%m-%d-%H%M%S}")
+        _log.info(
+            "Coding %s (%d×%d, %.3g frames a second) into %s. Ctrl-C ends it.",
+            *(video.source.label, video.width, video.height, video.fps, folder),
+        )
+        with drafting(folder) as draft:
+            coder = LiveCoder(draft, settings, video.fps)
+            with coder.measurer:
+                for news in _follow(video, coder, settings.end_s or math.inf):
+                    tell(news)
+            video.close()
+            measured = {
+                "input": {"live": video.source.kind, "started": started.isoformat()},
+                "width": video.width,
+                "height": video.height,
+                "fps": video.fps,
+                "lost": [asdict(span) for span in video.lost],
+            }
+            job.finish(draft, folder, settings, measured, report)
+    return folder
+
+
+def _follow(video: LiveVideo, coder: LiveCoder, end_s: float) -> Iterator[Event | LostSpan]:
+    told = 0
+    for frame in chain(video.frames(), [None]):
+        for span in video.lost[told:]:
+            yield from coder.finish()
+            yield span
+            told += 1
+        if frame is None or frame.time_s >= end_s:
+            break
+        yield from coder.update(frame)
+    yield from coder.finish()
+
+
+def _rehearse(settings: Settings) -> None:
+    """Load the networks and kernels on made-up frames, or the first real ones would be dropped."""
+    with tempfile.TemporaryDirectory() as draft:
+        coder = LiveCoder(Path(draft), settings, _REHEARSAL_FPS)
+        with coder.measurer:
+            for index in range(_REHEARSAL_FRAMES):
+                image = np.full((240, 320, 3), 60, np.uint8)
+                image[60:200, max(0, 20 * index - 100) : max(0, 20 * index - 50)] = 200
+                coder.update(Frame.from_bgr(image, index, index / _REHEARSAL_FPS))
+
+
+def _new_folder(out: Path, name: str) -> Path:
+    """A folder that no earlier session has, nor one that starts in the same second."""
+    out.mkdir(parents=True, exist_ok=True)
+    folder, numbers = out / name, count(2)
+    while True:
+        try:
+            folder.mkdir()
+            return folder
+        except FileExistsError:
+            folder = out / f"{name}-{next(numbers)}"
