@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from mien.actions.basis import BASIS_FILE, MOST_CODE
-from mien.actions.features import frontal_warp
+from mien.actions.features import frontal_picture
 from mien.actions.regions import LANDMARKS, blocks, measure_halves
 from mien.face import find_faces
 from mien.video import Frame
@@ -30,7 +30,7 @@ def measurements() -> Iterator[np.ndarray]:
         frame = Frame.from_bgr(image)
         for face in find_faces(frame)[:1]:
             if abs(face.pose.view_deg()[0]) < MOST_YAW_DEG:
-                yield measure_halves(frontal_warp()(frame, face), face.landmarks_mm)
+                yield measure_halves(frontal_picture(frame, face), face.landmarks_mm)
 
 
 def fit_basis(halves: np.ndarray) -> dict[str, np.ndarray]:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from mien.study.agreement import agree as agree
     from mien.study.batch import code_study as code_study
     from mien.study.exporting import export as export
+    from mien.study.learning import evaluate as evaluate
+    from mien.study.learning import train as train
     from mien.study.recording import Result as Result
     from mien.study.recording import code as code
     from mien.study.recording import load as load
@@ -32,6 +34,8 @@ _HOMES = {
     "read_events": "mien.formats",
     "code": "mien.study.recording",
     "faces_in": "mien.pipeline.stills",
+    "train": "mien.study.learning",
+    "evaluate": "mien.study.learning",
     "load": "mien.study.recording",
 }
 __all__ = list(_HOMES)

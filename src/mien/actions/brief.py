@@ -38,7 +38,7 @@ PEAK = np.dtype(
 
 @dataclass(frozen=True)
 class BriefDetector:
-    """`judge` gives the log odds that a peak is the action. `typical` is the examples' median rise."""
+    """`judge` gives the log odds that a peak is the action. `typical` is their median rise."""
 
     classifier: Classifier
     judge: Svm

@@ -23,7 +23,7 @@ _WINDOW_S = brief.NOISE_S + 2 * brief.REACH_S
 
 @dataclass(frozen=True)
 class ActionSettings:
-    """`rest_s` names a resting span. `rests` are baselines that were taken from another recording."""
+    """`rest_s` names a resting span. `rests` are baselines taken from another recording."""
 
     longest_blink_s: float = lids.LONGEST_BLINK_S
     rest_s: Interval | None = None

@@ -1,7 +1,7 @@
 """The regions of a face, and the measurements that describe each half of each.
 
-A region has three blocks of measurements: Gabor magnitudes, grey levels and landmarks. The picture's
-left half is mirrored, so that one basis and one classifier serve both halves.
+A region has three blocks of measurements: Gabor magnitudes, grey levels and landmarks. The
+picture's left half is mirrored, so that one basis and one classifier serve both halves.
 """
 
 from functools import cache
@@ -17,7 +17,7 @@ GABOR, GREY, LANDMARKS = KINDS = ("gabor", "grey", "landmarks")
 
 
 class Region(NamedTuple):
-    """Bounds are inclusive: top and bottom rows, then least and most pixels from the centre line."""
+    """Bounds, ends included: top and bottom row, then least and most pixels from the middle."""
 
     gabor_bounds: tuple[int, int, int, int]
     grey_bounds: tuple[int, int, int, int]

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mien import __version__
-from mien.cli import agree, code, demo, export, live, models, render, review, table
+from mien.cli import agree, code, demo, export, learn, live, models, render, review, table
 from mien.cli.messages import StderrHandler, fail
 from mien.errors import MienError
 
@@ -20,6 +20,8 @@ COMMANDS = {
     "export": export.export,
     "agree": agree.agree,
     "table": table.table,
+    "train": learn.train,
+    "evaluate": learn.evaluate,
     "models": models.models,
 }
 

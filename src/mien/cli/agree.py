@@ -41,14 +41,14 @@ def agree(
         raise MienError(f"{out} must end in .csv")
     how = reading.reading_from(codes, persons, coded, observation)
     rows = agreement_rows(a, b, how, Matching(tolerance, by_onset), action or (), by_person)
-    _show(rows)
+    show_rows(rows)
     if out is not None:
         home = next((path for path in (a, b) if path is not None and path.is_dir()), None)
         with Guard(home).writing(out) as draft:
             write_csv(draft, list(rows[0]), (row.values() for row in rows))
 
 
-def _show(rows: list[dict[str, Any]]) -> None:
+def show_rows(rows: list[dict[str, Any]]) -> None:
     """An interval stands beside its value."""
     names = [name for name in rows[0] if not name.endswith(("_low", "_high"))]
     lines = [names, *([_cell(row, name) for name in names] for row in rows)]

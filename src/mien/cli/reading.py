@@ -45,10 +45,10 @@ def reading_from(
     from mien.formats.times import read_spans
 
     spans = [span for text in coded or [] for span in read_spans(text)]
-    return Reading(_pairs("--map", codes), _pairs("--person", persons), spans or None, observation)
+    return Reading(pairs("--map", codes), pairs("--person", persons), spans or None, observation)
 
 
-def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
+def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     for text in given or []:
         if "=" not in text:
             raise MienError(f"{option} {text} needs an =, as in {option} {text}=NAME")

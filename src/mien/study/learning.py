@@ -1,0 +1,271 @@
+"""Learn facial actions from the user's own codes: `mien.train` and `mien.evaluate`."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mien.actions import Model
+from mien.actions.classifier import REGION_NAMES, View
+from mien.actions.decoding import decode, rest_of, trace_of, unbroken
+from mien.actions.fit_classifier import Action
+from mien.actions.fitting import fit_model
+from mien.actions.lessons import ABSENT, Lesson, within
+from mien.actions.model import ACTION_NAME, MOST_ACTIONS
+from mien.errors import MienError
+from mien.formats import CodedEvents, Reading
+from mien.formats.agreement import Matching, Tally, compare, plain
+from mien.formats.coded import CodedEvent
+from mien.formats.vocabulary import same_name
+from mien.results import Result, Span, spans
+from mien.results.events import MEASURES, person_order
+from mien.study.recording import DEFAULT_OUT
+from mien.study.sheet import is_study_sheet
+from mien.study.teaching import teachings
+
+LEAST_EXAMPLES, LEAST_PEOPLE, LEAST_ABSENT_S = 10, 2, 5.0
+LONGEST_BRIEF_S = 0.4  # an action whose median event is shorter is decoded as blinks are
+EVERYONE = "(all)"
+
+Source = str | Path | Result
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """What `train` and `evaluate` take beside their sources. `docs/training.md` describes each."""
+
+    events: Sequence[str | Path] = ()
+    participants: Sequence[str] = ()
+    actions: Sequence[str] = ()
+    regions: Mapping[str, str] = field(default_factory=dict)
+    one_sided: Sequence[str] = ()
+    kernel: bool = False
+    reading: Reading = field(default_factory=Reading)
+    results: str | Path = DEFAULT_OUT
+
+
+def train(sources: Source | Iterable[Source], **options: Any) -> Model:
+    """Learn the coded actions. Mien's own actions that were not learned stay in the model.
+
+    `sources` are study sheets, videos or results, and `options` are the fields of `Training`.
+    Use `.save(path)` on the model, and then `mien.code(video, model=path)`.
+    """
+    training = Training(**options)
+    actions, lessons = _prepare(_paths(sources), training)
+    _require(actions, lessons)
+    model = Model.load() | fit_model(actions, lessons, kernel=training.kernel)
+    for action in actions:
+        notes = model.notes[action.name]
+        _log.info(
+            "Learned %s from %d events of %d people.",
+            *(action.name, notes["examples"], notes["people"]),
+        )
+    return model
+
+
+def evaluate(sources: Source | Iterable[Source], **options: Any) -> pa.Table:
+    """Leave one person out: a row for each action and person, and one for everyone.
+
+    Takes what `train` takes. Each person is coded by a model that learned, and chose its settings,
+    from the others alone.
+    """
+    return pa.Table.from_pylist(evaluation_rows(sources, Training(**options)))
+
+
+def evaluation_rows(sources: Source | Iterable[Source], training: Training) -> list[dict[str, Any]]:
+    paths = _paths(sources)
+    if not training.participants and not all(map(is_study_sheet, paths)):
+        raise MienError(
+            "To leave a person out, Mien must know who is in each recording. Give --participant "
+            "for each, or use a study sheet."
+        )
+    actions, lessons = _prepare(paths, training)
+    people = sorted({lesson.participant for lesson in lessons}, key=person_order)
+    others = {p: [lesson for lesson in lessons if lesson.participant != p] for p in people}
+    _require(actions, lessons)
+    for person in people:
+        _require(actions, others[person], f"Without {person}, ")
+    tallies: dict[str, dict[str, list[Tally]]] = {a.name: defaultdict(list) for a in actions}
+    for number, person in enumerate(people, 1):
+        _log.info("Leaving out %s (%d of %d).", person, number, len(people))
+        model = Model.load() | fit_model(actions, others[person], kernel=training.kernel)
+        for lesson in lessons:
+            for action, tally in _tallies(model, lesson) if lesson.participant == person else ():
+                tallies[action][person].append(tally)
+    return [
+        _row(action, person, own)
+        for action, by_person in tallies.items()
+        for person, own in [*by_person.items(), (EVERYONE, sum(by_person.values(), []))]
+    ]
+
+
+def _paths(sources: Source | Iterable[Source]) -> list[Path]:
+    several = [sources] if isinstance(sources, Source) else list(sources)
+    if not several:
+        raise MienError("Give a study sheet, or videos or results, to learn from.")
+    return [each.folder if isinstance(each, Result) else Path(each) for each in several]
+
+
+def _prepare(paths: list[Path], training: Training) -> tuple[list[Action], list[Lesson]]:
+    shipped = Model.load().detectors
+    regions = {name: detector.classifier.view.region for name, detector in shipped.items()}
+    for name, region in training.regions.items():
+        if region.lower() not in REGION_NAMES:
+            raise MienError(
+                f"{name}'s region must be one of {', '.join(REGION_NAMES)}, not {region}."
+            )
+    files = [Path(file) for file in training.events]
+    taught = teachings(
+        paths, files, training.participants, Path(training.results), training.reading
+    )
+    coded = {same_name(action): action for teaching in taught for action in teaching.actions}
+
+    def spelled(name: str) -> str:
+        if same_name(name) not in coded:
+            raise MienError(f"Nobody coded {name}. The codes are: {', '.join(coded.values())}.")
+        return coded[same_name(name)]
+
+    regions |= {spelled(name): region.lower() for name, region in training.regions.items()}
+    one_sided = set(map(spelled, training.one_sided))
+    names = list(dict.fromkeys(map(spelled, training.actions)))
+    unplaced = [name for name in names or coded.values() if name not in regions]
+    if unplaced:
+        advice = (
+            f"{', '.join(unplaced)} can be learned once each has a face region, as in "
+            f"--region {unplaced[0]}=mouth. The regions are {', '.join(REGION_NAMES)}."
+        )
+        if names or len(unplaced) == len(coded):
+            raise MienError(advice)
+        _log.warning("Left out for now: %s", advice)
+    # One spelling for each person, so that "P01" and "p01" are never on both sides of a test.
+    people: dict[str, str] = {}
+    wanted = names or [name for name in coded.values() if name in regions]
+    lessons = [
+        replace(t, participant=people.setdefault(same_name(t.participant), t.participant)).lesson(
+            wanted
+        )
+        for t in taught
+    ]
+    lessons = [lesson for lesson in lessons if len(lesson.records) and any(lesson.coded.values())]
+    actions = [_action(name, regions[name], name in one_sided, lessons) for name in wanted]
+    actions = _learnable(actions, lessons, asked=bool(names))
+    kept = [action.name for action in actions]
+    return actions, [
+        replace(lesson, coded={name: lesson.coded[name] for name in kept if name in lesson.coded})
+        for lesson in lessons
+    ]
+
+
+def _action(name: str, region: str, one_sided: bool, lessons: Sequence[Lesson]) -> Action:
+    if not ACTION_NAME.fullmatch(name) or name in MEASURES:
+        raise MienError(
+            f'{name!r} can\'t name an action. Give it another with --map "{name}=NAME".'
+        )
+    lengths_s = [
+        e.offset_s - e.onset_s for lesson in lessons for e in lesson.examples.get(name, ())
+    ]
+    shipped = Model.load()
+    if name in shipped.actions:
+        brief = name not in shipped.held
+        if not brief and lengths_s and not np.median(lengths_s):
+            raise MienError(f"{name} lasts a while, so its events need a start and an end.")
+    else:
+        brief = bool(lengths_s) and float(np.median(lengths_s)) < LONGEST_BRIEF_S
+    return Action(name, region, brief, one_sided)
+
+
+def _learnable(actions: list[Action], lessons: Sequence[Lesson], *, asked: bool) -> list[Action]:
+    """Unless actions were asked for by name, one with too few examples doesn't stop the others."""
+    if not actions:
+        raise MienError("No facial action was coded in these recordings.")
+    if len(actions) > MOST_ACTIONS:
+        raise MienError(f"There are {len(actions)} actions, and the limit is {MOST_ACTIONS}.")
+    lacks = {action: _lack(action, lessons) for action in actions}
+    if asked or all(lacks.values()):
+        return actions
+    for lack in filter(None, lacks.values()):
+        _log.warning("Left out: %s.", lack)
+    return [action for action in actions if not lacks[action]]
+
+
+def _require(actions: Sequence[Action], lessons: Sequence[Lesson], preface: str = "") -> None:
+    if lacks := [lack for action in actions if (lack := _lack(action, lessons))]:
+        raise MienError(f"{preface or 'Too little to learn from: '}{'; '.join(lacks)}.")
+
+
+def _lack(action: Action, lessons: Sequence[Lesson]) -> str | None:
+    """Only what was coded while the face could be seen counts."""
+    counts: Counter[str] = Counter()
+    absent_s: Counter[str] = Counter()
+    for lesson in lessons:
+        times_s = lesson.records["time_s"]
+        seen = View(action.region, action.one_sided).reasons(lesson.records) == 0
+        middles_s = np.sort([example.middle_s for example in lesson.examples.get(action.name, ())])
+        counts[lesson.participant] += int(within(middles_s, _seen_spans(times_s, seen)).sum())
+        absent = seen & (lesson.labels(action.name, clearance_s=0.25) == ABSENT)
+        absent_s[lesson.participant] += round(spans.total_s(_seen_spans(times_s, absent)))
+    if counts.total() < LEAST_EXAMPLES or len(+counts) < LEAST_PEOPLE:
+        return (
+            f"{action.name} has {counts.total()} events of {len(+counts)} people with the face in "
+            f"view, and needs {LEAST_EXAMPLES} of {LEAST_PEOPLE}"
+        )
+    if absent_s.total() < LEAST_ABSENT_S or len(+absent_s) < LEAST_PEOPLE:
+        return (
+            f"{action.name} needs {LEAST_ABSENT_S:g} s of coded time without it, from "
+            f"{LEAST_PEOPLE} people, and has {absent_s.total()} s from {len(+absent_s)}"
+        )
+    return None
+
+
+def _seen_spans(times_s: np.ndarray, seen: np.ndarray) -> list[spans.Interval]:
+    return [(float(times_s[run[0]]), float(times_s[run[-1]])) for run in unbroken(times_s, seen)]
+
+
+def _tallies(model: Model, lesson: Lesson) -> Iterator[tuple[str, Tally]]:
+    """The coder's events against the model's, as `mien agree` counts them."""
+    trace = trace_of([lesson.records], model)
+    events = decode(trace, model, rest_of(trace, model)).events
+    actions = [action for action in model.actions if lesson.coded.get(action)]
+    subjects: list[tuple[str | None, str]] = [("", action) for action in actions]
+    theirs = CodedEvents(
+        Path(),
+        [CodedEvent("", action, *e) for action in actions for e in lesson.examples[action]],
+        subjects,
+        [Span("", action, *span) for action in actions for span in lesson.coded[action]],
+    )
+    seen = {a: trace["reason"][:, model.actions.index(a)] == 0 for a in actions}
+    ours = CodedEvents(
+        Path(),
+        [CodedEvent("", e.action, e.onset_s, e.offset_s, e.apex_s) for e in events],
+        subjects,
+        [Span("", a, *span) for a in actions for span in _seen_spans(trace["time_s"], seen[a])],
+    )
+    for _, action, tally in compare(theirs, ours, actions, Matching()):
+        yield action, tally
+
+
+def _row(action: str, person: str, tallies: Sequence[Tally]) -> dict[str, Any]:
+    total = Tally(*np.sum([Tally(), *tallies], axis=0).tolist())
+
+    def share(part: float, whole: float) -> float | None:
+        return plain(part / whole) if whole else None
+
+    return {
+        "action": action,
+        "person": person,
+        "compared_s": round(total.compared_s, 3),
+        "coded": int(total.events_a),
+        "found": int(total.events_b),
+        "matched": int(total.matched),
+        "precision": share(total.matched, total.events_b),
+        "recall": share(total.matched, total.events_a),
+        "f1": share(2 * total.matched, total.events_a + total.events_b),
+        "time_f1": share(2 * total.both_s, total.a_s + total.b_s),
+    }
