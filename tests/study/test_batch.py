@@ -186,6 +186,13 @@ def test_separate_jobs_with_equal_stems_dont_collide(tmp_path, run_mien):
     assert {row["recording"] for row in read_table(out / "study_table.csv")} == {"visit", "b_visit"}
 
 
+def test_a_mistyped_path_fails_alone_and_is_then_forgotten(tmp_path, run_mien):
+    video, out = write_walk(tmp_path / "a.mp4", 0), tmp_path / "out"
+    status, said, err = run_mien("code", video, tmp_path / "b.mp4", "-o", out, "--only", "scene")
+    assert (status, "1 coded" in said, "b.mp4 does not exist" in err) == (1, True, True)
+    assert [path.name for path in mien.export(out, "mot", tmp_path / "mot")] == ["a.txt"]
+
+
 def test_videos_that_were_moved_keep_their_results(tmp_path):
     for n, name in enumerate(["day1/v.mp4", "day1/v.mov", "day2/v.mp4"]):
         write_walk(tmp_path / "card" / name, n)

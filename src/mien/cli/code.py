@@ -67,8 +67,8 @@ def code(
 
 def _code_alone(path: Path, out: Path, settings: "Settings") -> bool | None:
     """None if `path` is, or must be treated as, part of a study."""
+    from mien.study.entries import is_sheet
     from mien.study.register import Register, is_registered, stem_of
-    from mien.study.sheet import is_sheet
     from mien.video import find_videos
 
     if is_sheet(path) or is_registered(out) or find_videos(path) != [path]:

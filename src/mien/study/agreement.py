@@ -26,7 +26,7 @@ from mien.formats.vocabulary import action_named
 from mien.results import Result
 from mien.results.folder import is_result
 from mien.study import labels
-from mien.study.register import video_of
+from mien.study.register import is_registered, video_of
 from mien.study.sheet import is_study_sheet, read_sheet
 from mien.study.study import Study
 
@@ -84,6 +84,8 @@ def agreement_rows(
     by_person: bool = False,
 ) -> list[Row]:
     is_study = b is not None and any(map(is_study_sheet, (a, b)))
+    if not is_study and (out := next((p for p in (a, b) if p and is_registered(p)), None)):
+        raise MienError(f"{out} holds a study. Give its sheet with it, or one of its results")
     if b is None:
         pairs = [_machine_and_reviewer(a, reading)]
     else:

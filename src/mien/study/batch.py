@@ -10,11 +10,11 @@ from typing import Any
 from mien.errors import MienError
 from mien.pipeline.settings import Settings
 from mien.study.cluster import Cluster
-from mien.study.entries import Entry
+from mien.study.entries import Entry, is_sheet
 from mien.study.jobs import Job, Outcome, loss_of
 from mien.study.recording import DEFAULT_OUT, is_current
 from mien.study.register import INDEX, TABLE, Register, stem_of
-from mien.study.sheet import is_sheet, read_sheet
+from mien.study.sheet import read_sheet
 from mien.study.study import Study, write_study
 from mien.study.workers import LocalWorkers, cores
 

@@ -9,6 +9,10 @@ from mien.results.spans import Interval
 Polygon = list[list[float]]
 
 
+def is_sheet(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv") and not path.is_dir()
+
+
 @dataclass(frozen=True)
 class Member:
     """One participant in one recording."""

@@ -77,8 +77,9 @@ def write(study: Study, folder: Path) -> list[Path]:
             names.save()
     with guard.writing(paths[-1]) as draft:
         write_csv(draft, ["file", "column", "type", "meaning"], _dictionary())
-    for name in study.needs_a_look.keys() & {r.name for r in recordings if _has_gaps(r)}:
-        _log.warning("%s has empty values: %s", name, study.needs_a_look[name][0])
+    reasons = study.needs_a_look
+    for name in (recording.name for recording in study.recordings if _has_gaps(recording)):
+        _log.warning("%s has empty values: %s", name, reasons[name][0])
     _log.info("The key to the pseudonyms is %s. Don't publish it.", key)
     return paths
 

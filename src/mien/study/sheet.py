@@ -17,9 +17,8 @@ from mien.formats.vocabulary import same_name, tidy
 from mien.results import spans
 from mien.results.spans import Interval
 from mien.study import sheet_cells as cells
-from mien.study.entries import Entry, Member
+from mien.study.entries import Entry, Member, is_sheet
 
-SUFFIXES = (".csv", ".tsv")
 NEEDED = ("file", "participant")
 MOST_PROBLEMS_SHOWN = 100
 
@@ -30,10 +29,6 @@ _LABELS = ("participant", "role", "visit", "condition", "group")
 _log = logging.getLogger(__name__)
 
 Values = dict[str, Any]
-
-
-def is_sheet(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not path.is_dir()
 
 
 def is_study_sheet(path: Path) -> bool:

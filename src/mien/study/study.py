@@ -134,7 +134,12 @@ def _of_folder(register: Register) -> list[tuple[str, Entry]]:
         entries += _of_sheet(register, sheet)
     listed = {name for name, _ in entries}
     plain = [n for n, sheet in sheets.items() if not sheet and not register.is_withdrawn(n)]
-    others = {name: register.video(name) for name in plain}
+    # A mistyped path, or a bad file that was removed since, is no part of the study.
+    others = {
+        name: video
+        for name in plain
+        if (video := register.video(name)).exists() or is_result(register.out / name)
+    }
     if not entries:
         found = (name for name in results_in(register.out) if name not in sheets)
         others |= {name: video_of(register.out / name) for name in found}
