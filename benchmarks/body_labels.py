@@ -39,6 +39,8 @@ class Labelled:
 
     frame: int
     parts: np.ndarray
+    unscored: np.ndarray
+    """Other people, and the pixels that the true mask leaves open."""
 
 
 def label_people(video: Path, truth: Path | None, every: int) -> Iterator[Labelled]:
@@ -49,14 +51,13 @@ def label_people(video: Path, truth: Path | None, every: int) -> Iterator[Labell
     network = Network(fetch_asset(POSE).read_bytes())
     masks = cv2.VideoCapture(str(truth)) if truth else None
     for frame in Video(video).frames():
-        mask = masks.read()[1][..., 0] == 255 if masks else None
+        true = masks.read()[1][..., 0] if masks else None
         if frame.index % every:
             continue
         image = frame.to_bgr()
         if frame.index == 0:
             empty = image
-        if mask is None:
-            mask = cv2.medianBlur(cv2.absdiff(image, empty).max(axis=2), 9) > 45
+        mask = true == 255 if masks else cv2.medianBlur(cv2.absdiff(image, empty).max(2), 9) > 45
         _, blobs, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
         for number, (left, top, width, height, pixels) in list(enumerate(stats))[1:]:
             if pixels < _LEAST_PIXELS * frame.height**2 / 240**2:
@@ -65,7 +66,8 @@ def label_people(video: Path, truth: Path | None, every: int) -> Iterator[Labell
             centre = np.array([left + width / 2, top + height / 2])
             points, silhouette = _pose(network, image, centre, np.array([0, -0.55 * height]))
             if (blob & silhouette).sum() >= _LEAST_AGREEMENT * (blob | silhouette).sum():
-                yield Labelled(frame.index, _nearest_limb(points, blob if masks else silhouette))
+                own, unscored = (blob, (true > 0) & ~blob) if masks else (silhouette, blob & False)
+                yield Labelled(frame.index, _nearest_limb(points, own), unscored)
 
 
 def _pose(network, image, centre, up):
@@ -77,9 +79,9 @@ def _pose(network, image, centre, up):
         crop = cv2.warpAffine(
             image, to_image, (_SIDE, _SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         )
-        network.inputs[0]()[0] = crop[..., ::-1] / np.float32(255)
+        network.inputs[0][0] = crop[..., ::-1] / np.float32(255)
         network.run()
-        outputs = {output().size: output().copy() for output in network.outputs}
+        outputs = {output.size: output.copy() for output in network.outputs}
         points = outputs[39 * 5].reshape(39, 5)[:, :2] @ axes.T + to_image[:, 2]
         centre, up = points[_HIPS], points[_REACH] - points[_HIPS]
     logits = outputs[_SIDE * _SIDE].reshape(_SIDE, _SIDE)
