@@ -24,12 +24,12 @@ from mien.face.patch import Patch
 from mien.video import Video
 from training.canonical_face import SHARED
 
-FRAMES = 300
+FRAMES = 240
 GAIN_SPAN = 10
 # Flow's own covariance counts picture noise alone. Its error from blur and from a shape that is a
 # little wrong grows with speed, and real tracks have no truth to learn it from.
 FLOW_ERRORS = (2.0, 2.5, 8.0)
-# Flow's noise hides a head at rest, so the calmest mood gives half its share to one this much calmer.
+# Flow's noise hides a head at rest, so half of the calmest mood's share goes to one this slow.
 REST = 0.25
 
 
@@ -74,7 +74,7 @@ def flow_gains(clips: list[Steps]) -> np.ndarray:
 
 
 def scale_mixture(jolts: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """EM for zero-mean Gaussians that differ only in scale: shares, scales and each axis's spread."""
+    """EM for centred Gaussians that differ only in scale: shares, scales and the axes' spreads."""
     shares, scales = np.full(count, 1 / count), np.geomspace(0.3, 3, count)
     spreads = jolts.std(axis=0)
     for _ in range(100):

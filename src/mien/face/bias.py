@@ -15,6 +15,7 @@ from mien.face import landmarks, rigid
 from mien.face.canonical import canonical_face
 from mien.face.geometry import canonical_anchors
 from mien.face.rigid import Quaternion, Vector
+from mien.kernels import kernel
 
 PATH = Path(__file__).with_name("mesh_bias.npz")
 
@@ -28,30 +29,36 @@ class Reading(NamedTuple):
     to_head: Quaternion
     mm_per_px: float
     shift_mm: Vector
+    anchors_px: np.ndarray
 
 
 def read(points: np.ndarray) -> Reading:
-    scale, q, shift = rigid.similarity(points[landmarks.ANCHORS], canonical_anchors())
-    return Reading(rigid.moved(points, scale, q, shift), q, scale, shift)
+    anchors = points.take(landmarks.ANCHORS, axis=0)
+    scale, q, shift = rigid.similarity(anchors, canonical_anchors())
+    return Reading(rigid.moved(points, scale, q, shift), q, scale, shift, anchors)
 
 
 def terms(reading: Reading) -> np.ndarray:
     """What the bias depends on: the line of sight in the head's frame, and the brows' height."""
-    x, y, _ = rigid.rotated(reading.to_head, 0.0, 0.0, 1.0)
-    brows = (reading.landmarks_mm[_BROWS, 1].sum() - _resting_brows()) / (10 * len(_BROWS))
-    return np.array([1.0, x, y, x * x, x * y, x * x * x, x * x * y, brows])
+    return _terms(reading.to_head, reading.landmarks_mm, canonical_face().points_mm, _BROWS)
 
 
-def corrected_anchors(points: np.ndarray, reading: Reading) -> np.ndarray:
-    """(anchors, 3), in pixels like `points`."""
-    bias_mm = (terms(reading) @ _coefficients()).reshape(-1, 3)
+def corrected_anchors(reading: Reading) -> np.ndarray:
+    """(anchors, 3), in pixels."""
+    bias_mm = terms(reading).dot(_coefficients()).reshape(-1, 3)
     to_picture = 1 / reading.mm_per_px, rigid.inverse(reading.to_head), (0.0, 0.0, 0.0)
-    return points[landmarks.ANCHORS] - rigid.moved(bias_mm, *to_picture)
+    return reading.anchors_px - rigid.moved(bias_mm, *to_picture)
 
 
-@functools.cache
-def _resting_brows() -> float:
-    return float(canonical_face().points_mm[_BROWS, 1].sum())
+@kernel
+def _terms(
+    to_head: Quaternion, landmarks_mm: np.ndarray, canonical_mm: np.ndarray, brows: np.ndarray
+) -> np.ndarray:
+    x, y, _ = rigid.rotated(to_head, 0.0, 0.0, 1.0)
+    lowered_cm = 0.0
+    for n in brows:
+        lowered_cm += (landmarks_mm[n, 1] - canonical_mm[n, 1]) / (10 * len(brows))
+    return np.array((1.0, x, y, x * x, x * y, x * x * x, x * x * y, lowered_cm))
 
 
 @functools.cache

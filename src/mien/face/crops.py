@@ -49,11 +49,21 @@ class Cropper:
 
     def __call__(self, frame: Frame, window: Window) -> np.ndarray:
         """(size, size, 3) uint8, black outside the picture, valid until the next call."""
-        _sample(frame.y, window, self.luma, _BLACK[0])
-        half = Window(window.x / 2 - 0.25, window.y / 2 - 0.25, window.side / 2, window.angle)
+        x, y, side, angle = window
+        reach = side / 2 * (abs(math.cos(angle)) + abs(math.sin(angle)))
+        box = x - reach, y - reach, 2 * reach, 2 * reach
+        luma, left, top, factor = shrunk(frame.y, box, side / self.size)
+        within = Window((x - left) / factor, (y - top) / factor, side / factor, angle)
+        _sample(luma, within.matrix(self.size), self.luma, _BLACK[0])
+        # Colour is too smooth to alias.
+        half = Window(x / 2 - 0.25, y / 2 - 0.25, side / 2, angle).matrix(self.size // 2)
         _sample(frame.u, half, self.chroma[0], _BLACK[1])
         _sample(frame.v, half, self.chroma[1], _BLACK[2])
         return cv2.cvtColor(self._packed, cv2.COLOR_YUV2RGB_I420, dst=self._rgb)
+
+    def fill(self, frame: Frame, window: Window, tensor: np.ndarray, *, lowest: float) -> None:
+        """Write the crop to a float32 tensor, in which levels run from `lowest` to 1."""
+        _rescale(self(frame, window).ravel(), lowest, tensor.ravel())
 
 
 def shrunk(plane: np.ndarray, box: Box, step: float) -> tuple[np.ndarray, float, float, int]:
@@ -87,12 +97,12 @@ def bilinear_cell(x: float, y: float, size: int) -> tuple[int, int, float, float
     return int(x), int(y), x - int(x), y - int(y)
 
 
-def _sample(plane: np.ndarray, window: Window, out: np.ndarray, outside: int) -> None:
-    size = len(out)
-    x, y, side, angle = window
-    reach = side / 2 * (abs(math.cos(angle)) + abs(math.sin(angle)))
-    part, left, top, factor = shrunk(
-        plane, (x - reach, y - reach, 2 * reach, 2 * reach), side / size
-    )
-    matrix = Window((x - left) / factor, (y - top) / factor, side / factor, angle).matrix(size)
-    cv2.warpAffine(part, matrix, (size, size), out, _SAMPLING, cv2.BORDER_CONSTANT, (outside,))
+@kernel
+def _rescale(levels: np.ndarray, lowest: float, out: np.ndarray) -> None:
+    gain, offset = np.float32((1 - lowest) / 255), np.float32(lowest)
+    for i in range(len(levels)):
+        out[i] = np.float32(levels[i]) * gain + offset
+
+
+def _sample(plane: np.ndarray, matrix: np.ndarray, out: np.ndarray, outside: int) -> None:
+    cv2.warpAffine(plane, matrix, out.shape, out, _SAMPLING, cv2.BORDER_CONSTANT, (outside,))

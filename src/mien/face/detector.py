@@ -33,16 +33,15 @@ class Detector:
     def __call__(self, frame: Frame, window: Window) -> list[Detection]:
         """The faces in an upright `window`, surest first."""
         network = self._network
-        np.multiply(self._crop(frame, window), np.float32(2 / 255), out=network.inputs[0]()[0])
-        network.inputs[0]()[0] -= 1
+        self._crop.fill(frame, window, network.inputs[0], lowest=-1.0)
         network.run()
-        logits = network.outputs[1]()[0, :, 0]
+        logits = network.outputs[1][0, :, 0]
         hits = np.flatnonzero(logits > _LEAST_LOGIT)
         hits = hits[np.argsort(-logits[hits], kind="stable")]
 
         # Four pairs for each hit: centre, size, and the two eyes.
         step = window.side / self._crop.size
-        pairs = network.outputs[0]()[0, hits, :8].reshape(-1, 4, 2).astype(float) * step
+        pairs = network.outputs[0][0, hits, :8].reshape(-1, 4, 2).astype(float) * step
         corner = np.array(window[:2]) - window.side / 2
         pairs[:, 0] += corner + self._anchors[hits] * step
         return _merge(pairs, logits[hits].astype(float))

@@ -12,7 +12,7 @@ import numpy as np
 
 from mien.face import motion
 from mien.face.motion import AXES
-from mien.face.patch import Patch, level_at, place
+from mien.face.patch import Patch, Placement, level_at, place
 from mien.face.pose import Camera, Pose
 from mien.face.rigid import Quaternion, Vector
 from mien.face.surface import Surface
@@ -55,9 +55,10 @@ def head_flow(
 
 @kernel
 def _equations(
-    luma: np.ndarray, from_rays: np.ndarray, q: Quaternion, t: Vector, points_mm: np.ndarray
+    luma: np.ndarray, from_rays: Placement, q: Quaternion, t: Vector, points_mm: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each place's brightness, and how a step of the head would change what is seen there."""
+    cos, sin, _, _ = from_rays
     levels, rows = np.zeros(len(points_mm)), np.zeros((len(points_mm), AXES))
     for n in range(len(points_mm)):
         seen = motion.seen_at(q, t, points_mm, n)
@@ -65,8 +66,8 @@ def _equations(
         levels[n] = level_at(luma, x, y)
         across = level_at(luma, x + 0.5, y) - level_at(luma, x - 0.5, y)
         down = level_at(luma, x, y + 0.5) - level_at(luma, x, y - 0.5)
-        by_x = across * from_rays[0, 0] + down * from_rays[1, 0]
-        by_y = across * from_rays[0, 1] + down * from_rays[1, 1]
+        by_x = across * cos - down * sin
+        by_y = across * sin + down * cos
         motion.slopes(t, seen, by_x, by_y, rows[n])
     return levels, rows
 
@@ -74,7 +75,7 @@ def _equations(
 @kernel
 def _align(
     luma: np.ndarray,
-    from_rays: np.ndarray,
+    from_rays: Placement,
     q: Quaternion,
     t: Vector,
     points_mm: np.ndarray,

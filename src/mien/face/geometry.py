@@ -16,7 +16,7 @@ VIEW_COUNT = 30
 _VIEW_BIN_DEG = 6.0
 _VIEW_INTERVAL_S = 0.15
 _LONGEST_REFIT_S = 30.0
-_BLEND_S = 0.5
+_GLIDE_S = 0.8
 
 _ITERATIONS, _FOCAL_ITERATIONS = 2, 10
 _SHAPE_SPREAD_MM, _FREE_SHAPE_MM = 2.0, 20.0
@@ -182,7 +182,7 @@ class GeometryFitter:
         self._offered = 0
         self._next_fit = 2
         self._offered_s = -math.inf
-        self._time_s = time_s
+        self._time_s, self._gliding_s = time_s, 0.0
 
     def offer(self, view: np.ndarray, view_deg: tuple[float, float], time_s: float) -> None:
         """Consider a view in which the whole face shows."""
@@ -201,12 +201,17 @@ class GeometryFitter:
             self._next_fit += min(self._offered, round(_LONGEST_REFIT_S / _VIEW_INTERVAL_S))
             views = np.array([view for _, view in self._views])
             self._target = fit_geometry(views, self._camera, fit_focal=self._fit_focal)
+            self._gliding_s = _GLIDE_S
 
     def advance(self, time_s: float) -> Geometry:
         """Glide toward the latest fit: a jump in shape would look like a facial action."""
-        share = min(1.0, max(0.0, time_s - self._time_s) / _BLEND_S)
-        self._time_s = time_s
+        elapsed_s, self._time_s = max(0.0, time_s - self._time_s), time_s
         (anchors, camera), target = self.geometry, self._target
+        if elapsed_s >= self._gliding_s:
+            self.geometry, self._gliding_s = target, 0.0
+            return target
+        share = elapsed_s / self._gliding_s
+        self._gliding_s -= elapsed_s
         focal_px = camera.focal_px + share * (target.camera.focal_px - camera.focal_px)
         anchors = anchors + share * (target.anchors_mm - anchors)
         self.geometry = Geometry(anchors, Camera(focal_px, *camera[1:]))

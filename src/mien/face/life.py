@@ -1,14 +1,9 @@
-"""Signs of life: what tells a person from a poster, and a stalled call from a still face."""
+"""Signs of life: what tells a person from a poster."""
 
 import math
 
-import cv2
-import numpy as np
-
-from mien.face.crops import Box
 from mien.face.landmarks import INNER_LIPS, LEFT_BROW, MOUTH_CORNERS, RIGHT_BROW
 from mien.face.look import Look
-from mien.video import Frame
 
 _SMOOTHING_S = 0.12
 _WARM_UP_S = 0.2
@@ -18,12 +13,6 @@ _FRONTAL_DEG = 30.0
 _LIPS_MM, _MOUTH_MM, _BROWS_MM, _TURN_DEG, _SHIFT_MM = 2.5, 6.0, 2.5, 6.0, 1.5
 _JITTERS = 2.0
 _BLINK_SHARE, _LEAST_OPENING = 0.55, 0.15
-
-_SAMPLES, _CELLS = 32, 5
-_STALL_S, _FLOWING_S = 0.3, 0.5
-# Mean changes in a cell, in grey levels.
-_REPEAT_LEVELS, _FLOW_LEVELS, _THAW_LEVELS = 0.8, 0.15, 6.0
-_THAW_FRAMES = 4
 
 
 class Life:
@@ -88,52 +77,3 @@ class _Sign:
         if self._age_s >= _WARM_UP_S:
             self._low, self._high = min(self._low, self._smooth), max(self._high, self._smooth)
         return self._high - self._low > self._least + _JITTERS * self._travel / self._count
-
-
-class Stall:
-    """Notices when a face that was changing in every frame stops dead."""
-
-    def __init__(self) -> None:
-        self.frozen = False
-        self._part = np.s_[:, :]
-        self._levels = np.zeros((0, 0), np.uint8)
-        self._flowing_since_s = self._changed_s = -math.inf
-        self._restless = 0
-
-    def update(self, frame: Frame, box: Box, *, had_life: bool) -> None:
-        time_s, changes = frame.time_s, self.changes(frame)
-        if changes is not None:
-            typical, most = changes[len(changes) // 2], changes[-1]
-            if self.frozen:
-                # An encoder touches up a frozen picture now and then, but not frame after frame.
-                self._restless = self._restless + 1 if most > _REPEAT_LEVELS else 0
-                self.frozen = most < _THAW_LEVELS and self._restless < _THAW_FRAMES
-                self._changed_s = time_s
-            elif most > _REPEAT_LEVELS:
-                if (
-                    typical < _FLOW_LEVELS
-                    and most > _THAW_LEVELS
-                    or time_s - self._changed_s > _STALL_S
-                ):
-                    self._flowing_since_s = time_s
-                self._changed_s = time_s
-            elif had_life and time_s - self._changed_s >= _STALL_S:
-                self.frozen = self._changed_s - self._flowing_since_s >= _FLOWING_S
-                self._restless = 0
-
-        left, top, width, height = map(round, box)
-        step = max(1, width // _SAMPLES)
-        self._part = np.s_[
-            max(0, top) : max(0, top + height) : step, max(0, left) : max(0, left + width) : step
-        ]
-        self._levels = frame.y[self._part].copy()
-
-    def changes(self, frame: Frame) -> list[float] | None:
-        """The mean change in each cell of the face since the last update, least first."""
-        levels = frame.y[self._part]
-        if levels.shape != self._levels.shape or min(levels.shape) < _CELLS:
-            return None
-        change = cv2.absdiff(levels, self._levels).astype(np.float32)
-        return sorted(
-            cv2.resize(change, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA).ravel().tolist()
-        )

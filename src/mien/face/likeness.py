@@ -37,7 +37,9 @@ def raw_appearance(patch: Patch, reading: Reading) -> np.ndarray:
     # Rows of the rotation to the head are the picture's axes as seen from the head.
     to_picture = rigid.rotation_matrix(reading.to_head)[:, :2] / reading.mm_per_px
     pixels = (_cells_mm() - reading.shift_mm) @ to_picture
-    places = cv2.transform(pixels.astype(np.float32)[None], patch.from_rays(_PIXELS) / 2)
+    cos, sin, x, y = patch.from_rays(_PIXELS)
+    halved = np.array([[cos, sin, x], [-sin, cos, y]]) / 2
+    places = cv2.transform(pixels.astype(np.float32)[None], halved)
     coarse = cv2.pyrDown(cv2.merge(list(patch.planes)))
     view = cv2.remap(coarse, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)[0]
     levels = view.astype(np.float32)

@@ -16,6 +16,7 @@ from mien.video import Frame
 # The mesh looks again when the face is this far from where it was sought, as shares of the window.
 _OFF_CENTRE, _OFF_SIZE, _OFF_ANGLE = 0.08, 0.15, 0.25
 _MOST_TRIES = 3
+_EYES = PARTS[0], PARTS[1]
 
 
 class Look:
@@ -23,10 +24,11 @@ class Look:
         points = sighting.points
         self.sighting, self.patch = sighting, patch
         self.reading = bias.read(points)
-        self.anchors = bias.corrected_anchors(points, self.reading)
+        self.anchors = bias.corrected_anchors(self.reading)
         self.box: Box = _box(points)
-        self.outer_eye_px = math.dist(*(points[corner].tolist() for corner in OUTER_EYE_CORNERS))
-        self.openings = [_opening(self.reading.landmarks_mm, eye) for eye in PARTS[:2]]
+        right, left = OUTER_EYE_CORNERS
+        self.outer_eye_px = math.dist(points[right].tolist(), points[left].tolist())
+        self.openings = [_opening(self.reading.landmarks_mm, eye) for eye in _EYES]
         """Left, then right."""
 
     @functools.cached_property

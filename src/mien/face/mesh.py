@@ -33,7 +33,7 @@ _SKIN = np.arange(_COARSE_COUNT)
 # Tensors of the published graph.
 _PICTURE, _FEATURES, _COARSE, _LOGIT, _DEEP_FEATURES = 0, 35, 186, 710, 113
 _PART_MATRICES, _PART_CROPS = (196, 197, 198), (199, 200, 201)
-_HEAD_OUTPUTS = (684, 687, 690, 693, 696)
+_HEAD_OUTPUTS, _HEAD_PARTS = (684, 687, 690, 693, 696), (0, 1, 1, 2, 2)
 
 
 class Sighting(NamedTuple):
@@ -53,39 +53,42 @@ class Sighting(NamedTuple):
 
 class Mesh:
     def __init__(self) -> None:
-        trunk, heads, self._parts = _cut()
+        trunk, heads, parts = _cut()
         self._trunk, self._heads = Network(trunk), Network(heads)
         self.crop = Cropper(SIZE)
-        self._placements = np.empty((len(self._parts), 2, 3))
+        self._input = self._trunk.inputs[0]
+        features, coarse, self._logit, deep = self._trunk.outputs
+        self._features, self._coarse, self._deep = features[0], coarse.reshape(-1, 3), deep[0]
+
+        # Each head's crop, and then each of its outputs, with the placement that they share.
+        placements = np.empty((len(parts), 2, 3))
+        crops = [crop[0] for crop in self._heads.inputs]
+        self._crops = list(zip(parts, placements, crops, strict=True))
+        lips, right_eye, left_eye = (members for members, _, _ in parts)
+        members = lips, right_eye, _IRISES[0], left_eye, _IRISES[1]
+        self._refinements = [
+            (fine.reshape(-1), placements[part], indices)
+            for fine, part, indices in zip(self._heads.outputs, _HEAD_PARTS, members, strict=True)
+        ]
+        self._eyes = (right_eye, _IRISES[0]), (left_eye, _IRISES[1])
 
     def __call__(self, frame: Frame, window: Window) -> Sighting:
-        trunk, heads = self._trunk, self._heads
-        _to_unit_range(self.crop(frame, window).reshape(-1), trunk.inputs[0]().reshape(-1))
-        trunk.run()
+        self.crop.fill(frame, window, self._input, lowest=0.0)
+        self._trunk.run()
         points = np.empty((COUNT, 3))
-        points[:_COARSE_COUNT] = trunk.outputs[1]().reshape(-1, 3)
-        features = trunk.outputs[0]()[0]
-        for (members, first, second), placement, crop in zip(
-            self._parts, self._placements, heads.inputs, strict=True
-        ):
-            _frame_part(points, members, first, second, placement)
-            _crop_features(features, placement, crop()[0])
-        heads.run()
-        lips, right_eye, right_iris, left_eye, left_iris = (out().ravel() for out in heads.outputs)
-        for (members, _, _), placement, fine in zip(
-            self._parts, self._placements, (lips, right_eye, left_eye), strict=True
-        ):
-            _place(fine, placement, members, points)
-        for side, iris in enumerate((right_iris, left_iris)):
-            _place(iris, self._placements[1 + side], _IRISES[side], points)
-            _level(points, self._parts[1 + side][0], _IRISES[side])
-        deep = trunk.outputs[3]()[0]
-        part_features = np.empty((len(PARTS), deep.shape[2]), np.float32)
-        _describe_parts(deep, points, PARTS, part_features)
+        points[:_COARSE_COUNT] = self._coarse
+        for part, placement, crop in self._crops:
+            _frame_part(points, *part, placement)
+            _crop_features(self._features, placement, crop)
+        self._heads.run()
+        for refinement in self._refinements:
+            _place(*refinement, points)
+        for eye, iris in self._eyes:
+            _level(points, eye, iris)
+        part_features = np.empty((len(PARTS), self._deep.shape[2]), np.float32)
+        _describe_parts(self._deep, points, PARTS, part_features)
         _to_picture(points, window.matrix(SIZE), window.side / SIZE)
-        return Sighting(
-            points, trunk.outputs[2]().item(), window, window_around(points), part_features
-        )
+        return Sighting(points, self._logit.item(), window, window_around(points), part_features)
 
 
 def window_around(points: np.ndarray) -> Window:
@@ -103,12 +106,6 @@ def _cut() -> tuple[bytes, bytes, list[tuple[np.ndarray, int, int]]]:
     ]
     trunk = graph.cut([_PICTURE], [_FEATURES, _COARSE, _LOGIT, _DEEP_FEATURES])
     return trunk, graph.cut(_PART_CROPS, _HEAD_OUTPUTS), parts
-
-
-@kernel
-def _to_unit_range(levels: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(levels)):
-        out[i] = np.float32(levels[i]) * np.float32(1 / 255)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Run a LiteRT graph, or the part of one that lies between given tensors."""
 
 import contextlib
+import ctypes
 import os
 import struct
 import threading
@@ -21,7 +22,7 @@ _GREETED = threading.Lock()
 
 
 class Network:
-    """One graph on one thread. Views of its tensors must be dropped before `run`."""
+    """One graph on one thread. `inputs` and `outputs` are its own memory, valid while it lives."""
 
     def __init__(self, content: bytes) -> None:
         from ai_edge_litert.interpreter import Interpreter
@@ -30,8 +31,16 @@ class Network:
             interpreter = Interpreter(model_content=content, num_threads=1)
             interpreter.allocate_tensors()
         self.run = interpreter.invoke
-        self.inputs = [interpreter.tensor(d["index"]) for d in interpreter.get_input_details()]
-        self.outputs = [interpreter.tensor(d["index"]) for d in interpreter.get_output_details()]
+        self.inputs, self.outputs = (
+            [_lasting(interpreter.tensor(tensor["index"])()) for tensor in tensors]
+            for tensors in (interpreter.get_input_details(), interpreter.get_output_details())
+        )
+
+
+def _lasting(view: np.ndarray) -> np.ndarray:
+    """LiteRT won't run while its own views exist, lest tensors move. Ours are never resized."""
+    memory = (ctypes.c_byte * view.nbytes).from_address(view.ctypes.data)
+    return np.frombuffer(memory, view.dtype).reshape(view.shape)
 
 
 class Graph:

@@ -59,7 +59,7 @@ class ParticleFilter:
         self._random = np.random.default_rng(seed)
         self._guidance = float(guided)
         self._memory_s = dynamics.memory_s
-        self._speeds = np.array(dynamics.speeds)
+        self._stiffness = np.array(dynamics.speeds, float) ** -2
         self._particles = np.tile(np.concatenate([*start, np.zeros(AXES)]), (count, 1))
 
         # A rare mood gets more particles than its share, each with less weight.
@@ -83,7 +83,7 @@ class ParticleFilter:
         `noise` is the rays' error at depth 1. `fit` is the best pose for these rays alone.
         """
         kept = math.exp(-elapsed_s / self._memory_s) if self._memory_s else 0.0
-        stiffness = 1 / (self._speeds**2 * (elapsed_s**2 * (1 - kept**2)))
+        stiffness = self._stiffness / (elapsed_s**2 * (1 - kept**2))
         flow = flow or _NO_FLOW
         q, t = fit.pose
         log_weights = _propose(
@@ -102,9 +102,7 @@ class ParticleFilter:
         )
         weights = _weigh(self._particles, log_weights, shape_mm, rays, noise)
         estimate = Pose(*_mean(self._particles, weights, q, t))
-        # Systematic resampling: each particle reproduces in proportion to its weight.
-        marks = (np.arange(len(weights)) + self._random.random()) / len(weights)
-        self._particles = self._particles[weights.cumsum()[:-1].searchsorted(marks)]
+        self._particles = _reproduce(self._particles, weights, self._random.random())
         return estimate
 
 
@@ -203,6 +201,21 @@ def _weigh(
     for n in range(len(particles)):
         weights[n] /= total
     return weights
+
+
+@kernel
+def _reproduce(particles: np.ndarray, weights: np.ndarray, offset: float) -> np.ndarray:
+    """Systematic resampling: each particle reproduces in proportion to its weight."""
+    count = len(particles)
+    children = np.zeros((count, _PARTICLE_SIZE))
+    parent, reached = 0, weights[0]
+    for n in range(count):
+        while reached < (n + offset) / count and parent < count - 1:
+            parent += 1
+            reached += weights[parent]
+        for i in range(_PARTICLE_SIZE):
+            children[n, i] = particles[parent, i]
+    return children
 
 
 @kernel

@@ -1,5 +1,6 @@
 """A small colour picture of a head, kept from the mesh's crop, that can be read by ray."""
 
+import math
 from typing import NamedTuple, Self
 
 import cv2
@@ -9,6 +10,9 @@ from mien.face.crops import Cropper, Window, bilinear_cell
 from mien.face.pose import Camera
 from mien.face.rigid import Vector
 from mien.kernels import kernel
+
+Placement = tuple[float, float, float, float]
+"""Takes a ray's x and y at depth 1 to a place in a patch: a scaled cosine and sine, and a shift."""
 
 
 class Patch(NamedTuple):
@@ -25,19 +29,36 @@ class Patch(NamedTuple):
         planes[1:] = crop.chroma
         return cls(planes, window)
 
-    def from_rays(self, camera: Camera) -> np.ndarray:
-        """The (2, 3) map from a ray's x and y at depth 1 to a place in the planes."""
+    def from_rays(self, camera: Camera) -> Placement:
         (focal, centre_x, centre_y), (x, y, side, angle) = camera, self.window
-        in_rays = Window((x - centre_x) / focal, (y - centre_y) / focal, side / focal, angle)
-        return cv2.invertAffineTransform(in_rays.matrix(self.planes.shape[1]))
+        size = self.planes.shape[1]
+        cos, sin = size / side * math.cos(angle), size / side * math.sin(angle)
+        x, y, middle = centre_x - x, centre_y - y, (size - 1) / 2
+        return focal * cos, focal * sin, middle + cos * x + sin * y, middle + cos * y - sin * x
+
+    def change_to(self, other: Self) -> float:
+        """About one minus the correlation of their middles, which show the face."""
+        return _change(self.planes[0], other.planes[0])
 
 
 @kernel
-def place(from_rays: np.ndarray, seen: Vector) -> tuple[float, float]:
-    return (
-        from_rays[0, 0] * seen[0] + from_rays[0, 1] * seen[1] + from_rays[0, 2],
-        from_rays[1, 0] * seen[0] + from_rays[1, 1] * seen[1] + from_rays[1, 2],
-    )
+def place(from_rays: Placement, seen: Vector) -> tuple[float, float]:
+    cos, sin, x, y = from_rays
+    return x + cos * seen[0] + sin * seen[1], y + cos * seen[1] - sin * seen[0]
+
+
+@kernel
+def _change(a: np.ndarray, b: np.ndarray) -> float:
+    margin = len(a) // 5
+    total = squares = differences = 0
+    for i in range(margin, len(a) - margin):
+        for j in range(margin, len(a) - margin):
+            before, after = np.int32(a[i, j]), np.int32(b[i, j])
+            total += before + after
+            squares += before * before + after * after
+            differences += (before - after) * (before - after)
+    count = 2 * (len(a) - 2 * margin) ** 2
+    return differences / count / (squares / count - (total / count) ** 2 + 1)
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 
 from mien.face import rigid
 from mien.face.rigid import Quaternion, Vector
+from mien.kernels import kernel
 
 _CROP_CENTRE_MM = 30.0  # below the eyes
 _MOST_ITERATIONS = 200
@@ -26,13 +27,20 @@ class Camera(NamedTuple):
         return cls(float(focal_px or max(width, height)), (width - 1) / 2, (height - 1) / 2)
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
-        """(n, 3) points at depth 1 that are seen at `pixels`."""
-        rays = np.ones((len(pixels), 3))
-        rays[:, :2] = (pixels[:, :2] - self[1:]) / self.focal_px
-        return rays
+        """(n, 3) points at depth 1 that are seen at the first two columns of `pixels`."""
+        return _rays(np.ascontiguousarray(pixels, float), *self)
 
     def project(self, points: np.ndarray) -> np.ndarray:
         return points[..., :2] * (self.focal_px / points[..., 2:]) + self[1:]
+
+
+@kernel
+def _rays(pixels: np.ndarray, focal_px: float, x_px: float, y_px: float) -> np.ndarray:
+    rays = np.zeros((len(pixels), 3))
+    for n in range(len(pixels)):
+        rays[n, 0], rays[n, 1] = (pixels[n, 0] - x_px) / focal_px, (pixels[n, 1] - y_px) / focal_px
+        rays[n, 2] = 1
+    return rays
 
 
 class Pose(NamedTuple):
@@ -54,7 +62,7 @@ class Pose(NamedTuple):
 
     def angles_deg(self) -> Vector:
         """Yaw, pitch and roll, such that the rotation is Rx(−pitch)·Ry(yaw)·Rz(roll)."""
-        (xx, xy, xz), (_, _, yz), (_, _, zz) = rigid.rotation_matrix(self.quaternion).tolist()
+        (xx, xy, xz), (_, _, yz), (_, _, zz) = rigid.rotation_rows(self.quaternion)
         yaw = math.atan2(xz, math.hypot(xx, xy))
         pitch, roll = math.atan2(yz, zz), math.atan2(-xy, xx)
         return math.degrees(yaw), math.degrees(pitch), math.degrees(roll)

@@ -49,15 +49,17 @@ def rotated(q: Quaternion, x: float, y: float, z: float) -> Vector:
     )
 
 
-def rotation_matrix(q: Quaternion) -> np.ndarray:
+def rotation_rows(q: Quaternion) -> tuple[Vector, Vector, Vector]:
     w, x, y, z = q
-    return np.array(
-        [
-            [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
-            [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
-            [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
-        ]
+    return (
+        (1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)),
+        (2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)),
+        (2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)),
     )
+
+
+def rotation_matrix(q: Quaternion) -> np.ndarray:
+    return np.array(rotation_rows(q))
 
 
 def inverse(q: Quaternion) -> Quaternion:

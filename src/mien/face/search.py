@@ -10,7 +10,7 @@ from mien.face.crops import Box, Window
 from mien.face.detector import Detection, Detector
 from mien.video import Frame
 
-SWEEP_S = 0.4
+SWEEP_S = 0.45
 _IDLE_SWEEP_S = 0.2
 _HINT_S = 0.2
 _HINT_MARGIN = 2.5

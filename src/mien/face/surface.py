@@ -20,7 +20,13 @@ class Surface:
         self._points_mm = np.column_stack([x, y, weights @ skin[:, 2] / weights.sum(axis=1)])
         self._weights = geometry.interpolation_weights(self._points_mm)
         self._points_mm -= self._weights @ geometry.canonical_anchors()
+        self._last: tuple[np.ndarray | None, np.ndarray] = None, self._points_mm
 
     def on(self, anchors_mm: np.ndarray) -> np.ndarray:
         """The same places on the person who has these anchors, as (n, 3)."""
-        return self._points_mm + self._weights @ anchors_mm
+        # A settled shape is the same array in every frame.
+        last_anchors, points_mm = self._last
+        if anchors_mm is not last_anchors:
+            points_mm = self._points_mm + self._weights @ anchors_mm
+            self._last = anchors_mm, points_mm
+        return points_mm

@@ -3,29 +3,28 @@
 import math
 from collections import deque
 
-import cv2
 import numpy as np
 
 from mien.face import likeness, visibility
 from mien.face.face import COVERED, FROZEN, Face, Reasons, measure
 from mien.face.geometry import GeometryFitter
 from mien.face.head import FaceSettings, Head
-from mien.face.life import Stall
 from mien.face.look import Look
 from mien.face.person import Person, Roster
 from mien.face.pose import Camera
+from mien.face.stall import Stall
 from mien.video import Frame
 
 _SURE_LOGIT = 8.0
 
 # One minus the correlation of two patches in a row. Below the first there was no cut.
-_SMOOTH_CHANGE, _RESTLESS_CHANGE = 0.02, 0.08
-_JUMP_FACTOR = 6.0
+_SMOOTH_CHANGE, _RESTLESS_CHANGE = 0.05, 0.08
+_JUMP_CHANGE, _JUMP_FACTOR = 0.02, 6.0
 # A head that is restless or well turned may differ from itself by up to `_STRANGER`.
 _STRANGER, _FRONTAL_DEG, _TURNED_DEG = 0.55, 20.0, 45.0
 _COMPARABLE_DEG = 35.0
 _UNTOUCHED_LEVELS = 5.0
-_REVIEW_S, _PROBATION_S = 0.2, 1.0
+_REVIEW_S, _PROBATION_S = 0.3, 1.0
 _UNCOVERED_MARGIN, _WORN_S = -1.5, 5.0
 _FITTING_YAW_DEG, _FITTING_PITCH_DEG = 45.0, 35.0
 _ALL_FROZEN = Reasons(*[FROZEN] * len(Reasons._fields))
@@ -42,7 +41,10 @@ class Track:
         self.person = Person(number, frame.time_s, look.sighting.next_window, fitter)
         roster.enter(self.person)
         self.person = roster.recognise(self.person, look.appearance)
-        self._head, self._stall = Head(self.person.fitter or fitter, settings), Stall()
+        self._head, self._stall = (
+            Head(self.person.fitter or fitter, settings),
+            Stall(frame, look.box),
+        )
         self._usual_change = 0.0
         self._time_s, self._reviewed_s = frame.time_s, -math.inf
         self._covered = (visibility.cover_margins(look) > 0).tolist()
@@ -51,10 +53,10 @@ class Track:
 
     def continues_in(self, look: Look, frame: Frame) -> bool:
         """False if `look` may be somebody else: after a cut, a dissolve, or a slip of the mesh."""
-        change = _change(self.look, look)
+        change = self.look.patch.change_to(look.patch)
         if change > _SMOOTH_CHANGE and self._is_cut(look, frame):
             return False
-        if change > max(_SMOOTH_CHANGE, _JUMP_FACTOR * self._usual_change):
+        if change > max(_JUMP_CHANGE, _JUMP_FACTOR * self._usual_change):
             self._head.restart()
         self._usual_change += (change - self._usual_change) / 4
         gallery, view_deg = self.person.gallery, self._head.pose.view_deg()
@@ -87,7 +89,7 @@ class Track:
             return False
         # Something that suddenly covers part of a face leaves the rest of it as it was.
         changes = self._stall.changes(frame)
-        untouched = changes is not None and changes[len(changes) // 4] < _UNTOUCHED_LEVELS
+        untouched = changes[len(changes) // 4] < _UNTOUCHED_LEVELS
         return not (untouched and (any(self._covered) or visibility.cover_margins(look).max() > 0))
 
     def update(self, look: Look, frame: Frame, *, beside_motion: bool) -> Face:
@@ -139,11 +141,3 @@ class Track:
         waiting.append((time_s, look.appearance, view_deg))
         while time_s - waiting[0][0] >= _PROBATION_S:
             gallery.add(*waiting.popleft()[1:])
-
-
-def _change(before: Look, after: Look) -> float:
-    """Both patches are centred on the face, so only a real change decorrelates their middles."""
-    margin = len(before.patch.planes[0]) // 5
-    a, b = (look.patch.planes[0, margin:-margin, margin:-margin] for look in (before, after))
-    spread = cv2.meanStdDev(a)[1].item() + cv2.meanStdDev(b)[1].item()
-    return 2 * cv2.norm(a, b, cv2.NORM_L2SQR) / a.size / (spread**2 + 1)

@@ -5,10 +5,12 @@ import math
 import cv2
 import numpy as np
 
-from mien.face import rigid
+from mien.face import motion
 from mien.face.crops import shrunk
 from mien.face.face import Face
+from mien.face.rigid import Quaternion, Vector
 from mien.face.surface import Surface
+from mien.kernels import kernel
 from mien.video import Frame
 
 # The surface is smooth, so it is projected at one pixel in this many and interpolated between.
@@ -23,7 +25,7 @@ class FrontalWarp:
     """Makes (height, width) uint8 pictures of the whole face, seen from the front.
 
     The view is orthographic and centred, with the outer eye corners on `eye_row`.
-    It holds no state, so threads may share one.
+    Threads may share one.
     """
 
     def __init__(
@@ -45,9 +47,9 @@ class FrontalWarp:
     def __call__(self, frame: Frame, face: Face) -> np.ndarray:
         """The frame's luma, which runs from 16 to 235."""
         (anchors_mm, camera), pose = face.geometry, face.pose
-        points = rigid.moved(self._surface.on(anchors_mm), 1.0, *pose)
+        nodes = np.empty(self._nodes, np.float32)
+        _project(self._surface.on(anchors_mm), *pose, *camera, nodes.reshape(-1, 2))
         step = self.mm_per_px * camera.focal_px / pose.translation_mm[2]
-        nodes = camera.project(points).astype(np.float32).reshape(self._nodes)
         box = cv2.boundingRect(nodes.reshape(-1, 2))
         # Finer than for the networks: Gabor filters would see what little aliasing that leaves.
         plane, left, top, factor = shrunk(frame.y, box, step * 1.25)
@@ -69,3 +71,18 @@ class FrontalWarp:
         share = np.minimum((abs(yaw_deg) - self._hidden_deg) / _FADE_DEG, far)
         shares = cv2.repeat(np.maximum(share, 0)[None], self.height, 1)
         return cv2.blendLinear(picture, cv2.flip(picture, 1), 1 - shares, shares)
+
+
+@kernel
+def _project(
+    points_mm: np.ndarray,
+    q: Quaternion,
+    t: Vector,
+    focal: float,
+    x: float,
+    y: float,
+    out: np.ndarray,
+) -> None:
+    for n in range(len(points_mm)):
+        seen = motion.seen_at(q, t, points_mm, n)
+        out[n, 0], out[n, 1] = x + focal * seen[0], y + focal * seen[1]
