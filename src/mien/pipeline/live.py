@@ -33,32 +33,24 @@ class LiveCoder:
         self.measurer = Measurer(draft, settings, fps, threaded=False, on_features=self._keep)
         self._events = LiveEvents(settings)
         self._features: list[np.ndarray] = []
-        self._proven: set[int] = set()
+        self._picture_pixels = 0
 
     def update(self, frame: Frame) -> list[Event]:
         """The events that have just ended."""
         faces, view = self.measurer.update(frame)
+        bodies = self.measurer.scene.observed.sightings if self.measurer.scene else ()
+        self._picture_pixels = frame.y.size
         described = list(zip(faces, self._features, strict=True))
-        return self._of_people(self._events.update(frame.time_s, described, view, self._bodies()))
+        return self._of_people(self._events.update(frame.time_s, described, view, bodies))
 
     def finish(self) -> list[Event]:
         """The events that are under way, ended by a gap or the end. More frames may follow."""
         return self._of_people(self._events.finish())
 
-    def _bodies(self) -> list[np.void]:
-        """The bodies that have done what no bag or patch of light does."""
-        if not (scene := self.measurer.scene):
-            return []
-        seen, corners = scene.observed.sightings, [tuple(box[:2]) for box in scene.tracker.kept]
-        self._proven |= {
-            each["body"] for each in seen if (each["left_px"], each["top_px"]) in corners
-        }
-        return [each for each in seen if each["body"] in self._proven]
-
     def _of_people(self, found: Iterable[Event]) -> list[Event]:
         events = list(found)
         living = self.measurer.face.tracker.people() if events and self.measurer.face else {}
-        return [each for each in events if not self._events.persons.is_picture(each.person, living)]
+        return list(self._events.persons.confirm(events, living, self._picture_pixels))
 
     def _keep(self, _: Frame, features: list[np.ndarray]) -> None:
         self._features = features

@@ -1,14 +1,14 @@
 """Stage two for a stream: each event soon after its end, from the past alone."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 
 from mien import actions
 from mien.face import Face
 from mien.pipeline.face_tables import action_settings
+from mien.pipeline.live_persons import Persons
 from mien.pipeline.scene_half import zones_of
 from mien.pipeline.scene_tables import UPSET_ACTIONS, UPSET_GAP_S, ZONE_GAP_S
 from mien.pipeline.settings import Settings
@@ -19,33 +19,6 @@ from mien.scene.people.linking import LONGEST_HIDDEN_S
 
 _FACE_GONE_S = 0.3
 _FACE_FORGOTTEN_S = 60.0
-
-
-class Persons:
-    """Numbers people as they appear. Only the whole recording can tell who has come back."""
-
-    def __init__(self) -> None:
-        self._numbers = map(str, count(1))
-        self._of_face: dict[int, str] = {}
-        self._of_body: dict[int, str] = {}
-
-    def with_body(self, body: int, face: int) -> str:
-        """`face` is -1 if the body shows none. A face is believed before a body."""
-        person = self._of_face.get(face) or self._of_body.get(body) or next(self._numbers)
-        self._of_body[body] = person
-        if face >= 0:
-            self._of_face[face] = person
-        return person
-
-    def with_face(self, face: int) -> str:
-        if face not in self._of_face:
-            self._of_face[face] = next(self._numbers)
-        return self._of_face[face]
-
-    def is_picture(self, person: str | None, living_faces: Container[int]) -> bool:
-        """Whether all that was seen of them is faces that never moved, as on a poster."""
-        faces = [face for face, owner in self._of_face.items() if owner == person]
-        return bool(faces) and not any(face in living_faces for face in faces)
 
 
 @dataclass(slots=True)
@@ -70,7 +43,7 @@ class FacialEvents:
         self._faces: dict[int, _Watched] = {}
 
     def update(self, time_s: float, faces: Mapping[int, tuple[str, np.ndarray]]) -> Iterator[Event]:
-        """`faces` has each track's person and features in this frame."""
+        """`faces` has, under each face's first track, its person and features in this frame."""
         for track, (person, record) in faces.items():
             if track not in self._faces:
                 decoder = actions.LiveDecoder(self._model, self._settings)
@@ -112,7 +85,10 @@ class Stays:
 
 
 class LiveEvents:
-    """Turns what stage one saw in each frame into the events that have just ended."""
+    """Turns what stage one saw in each frame into the events that have just ended.
+
+    Their persons are candidates, which `persons.confirm` names or rejects.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.persons, self._stays = Persons(), Stays()
@@ -126,14 +102,15 @@ class LiveEvents:
         view: SceneView | None,
         bodies: Iterable[np.void],
     ) -> Iterator[Event]:
-        """Each face comes with its features. `bodies` are the `SIGHTING`s of people."""
+        """Each face comes with its features. `bodies` are `SIGHTING`s."""
         true_now: list[Subject] = []
+        first_tracks = {face.track: face.person for face, _ in faces}
         for body in bodies:
-            person = self.persons.with_body(int(body["body"]), int(body["face"]))
+            person = self.persons.with_body(body, first_tracks.get(body["face"]))
             inside = (zone for zone in self._zones if zone.contains(body["x_px"], body["y_px"]))
             true_now += [(person, PRESENT), *((person, ZONE_PREFIX + zone.name) for zone in inside)]
         coded = {
-            face.track: (self.persons.with_face(face.track), record)
+            face.person: (self.persons.with_face(face.person), record)
             for face, record in faces
             if not any(area.contains(*np.array([face.x_px, face.y_px])) for area in self._excluded)
         }

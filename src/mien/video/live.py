@@ -174,8 +174,11 @@ class LiveVideo:
         offset_s = None
         for time_s, picture in decoder.pictures(packets):
             if offset_s is None or packets.is_bare:
-                now_s = self._backlog.now_s()
-                is_first = offset_s is None and self._latest_s is None
-                start_s = 0.0 if is_first else max(now_s, (self._latest_s or 0) + _NUDGE_S)
+                start_s = self._backlog.now_s()
+                if offset_s is None and self._latest_s is not None:
+                    # The last connection may have run ahead of the clock.
+                    start_s = max(start_s, self._latest_s + 2 * self._period_s)
+                elif offset_s is None:
+                    start_s = 0.0
                 offset_s = start_s - time_s
             yield time_s + offset_s, picture

@@ -1,0 +1,81 @@
+"""The whole job on awkward input: turned, cut off, in part, and with no network."""
+
+import shutil
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from clips import write_video
+
+import mien
+from mien.video import Video, read_masks
+
+
+@pytest.fixture(scope="module")
+def pictures(sample):
+    return [cv2.resize(frame.to_bgr(), (352, 288)) for frame in Video(sample).frames()]
+
+
+def code_turned(pictures, folder, turns):
+    path = write_video(
+        folder / f"turned{turns}.mp4",
+        (np.rot90(picture, -turns) for picture in pictures),
+        fps=30,
+        prepare=lambda stream: stream.set_display_rotation(90 * turns),
+    )
+    return mien.code(path, folder, only="face")
+
+
+def test_four_rotations_give_the_same_events_and_pose(shared, tmp_path):
+    frames = Video(shared / "clips" / "talking_head.mp4", end_s=7).frames()
+    pictures = [frame.to_bgr() for frame in frames]
+    upright, *others = (code_turned(pictures, tmp_path, turns) for turns in range(4))
+    events = upright.events.to_pylist()
+    for turned in others:
+        assert turned.faces["frame"] == upright.faces["frame"]
+        for angle in ("yaw_deg", "pitch_deg", "roll_deg"):
+            assert turned.faces[angle].to_numpy() == pytest.approx(
+                upright.faces[angle].to_numpy(), abs=1
+            )
+        assert turned.events["action"].to_pylist() == [event["action"] for event in events]
+        for edge in ("onset_frame", "offset_frame"):
+            assert turned.events[edge].to_pylist() == pytest.approx(
+                [e[edge] for e in events], abs=1
+            )
+    assert "blink" in [event["action"] for event in events]
+
+
+def test_a_cut_off_file_gives_a_partial_result_and_a_failure(pictures, tmp_path, run_mien):
+    path = write_video(tmp_path / "cut.mkv", pictures[:60])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    status, _, err = run_mien("code", path, "-o", tmp_path)
+    result = mien.load(tmp_path / "cut")
+    assert (status, result.complete) == (1, False)
+    assert f"{result.frames.num_rows / 25:.2f} s to the end (the file is cut off)" in err
+    assert 25 < result.frames.num_rows < 50
+
+
+def test_a_part_has_the_times_and_numbers_of_the_whole(pictures, tmp_path):
+    path = write_video(tmp_path / "visit.mp4", pictures[:60])
+    result = mien.code(path, tmp_path, start_s=1, end_s=2, masks=True)
+    assert result.frames["frame"].to_pylist() == list(range(25, 50))
+    assert result.frames["time_s"].to_pylist() == pytest.approx(np.arange(25, 50) / 25)
+    assert [mask.shape for mask in read_masks(result.folder / "masks.mkv")] == [(288, 352)] * 25
+
+
+def test_a_run_needs_no_network(sample, tmp_path):
+    cut_off = ["unshare", "--map-root-user", "--net"]
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*cut_off, "true"], capture_output=True).returncode
+    ):
+        pytest.skip("needs a network namespace, which this system cannot make")
+    mien.code(sample, tmp_path / "first", end_s=0.2)  # which fetches the networks
+    subprocess.run(
+        [*cut_off, sys.executable, "-m", "mien", "code", sample, "-o", tmp_path], check=True
+    )
+    result = mien.load(tmp_path / sample.stem)
+    assert result.complete
+    assert result.faces.num_rows > 100
