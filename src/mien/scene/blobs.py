@@ -7,7 +7,7 @@ from numpy import float32
 from mien.kernels import kernel
 from mien.scene.components import CELL
 from mien.scene.evidence import CHANGED, STRONG, brightness_tolerance
-from mien.scene.picture import NEIGHBOURS
+from mien.scene.neighbours import blur, grow
 
 BLOB = np.dtype(
     [
@@ -33,7 +33,7 @@ _PIXEL_SAY = 0.25
 
 
 def close_and_fill(mask: np.ndarray) -> np.ndarray:
-    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, NEIGHBOURS)
+    mask = ~grow(~grow(mask))
     contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     largest = _LARGEST_HOLE * mask.size
     for contour in contours:
@@ -144,12 +144,12 @@ def _sharpen(soft: np.ndarray, luma: np.ndarray, expected: np.ndarray) -> None:
 
 def trace_outline(mask: np.ndarray, luma: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """The mask for each pixel: near the edge of the cells' `mask`, a pixel's own change counts."""
-    pixels = np.zeros_like(luma)
+    pixels = np.zeros(luma.shape, np.uint8)
     left, top, width, height = cv2.boundingRect(mask)
     if width:
         near = np.s_[max(top - 2, 0) : top + height + 2, max(left - 2, 0) : left + width + 2]
         fine = tuple(slice(side.start * CELL, side.stop * CELL) for side in near)
-        soft = cv2.resize(cv2.GaussianBlur(mask[near], (3, 3), 0), None, None, CELL, CELL)
+        soft = cv2.resize(blur(mask[near].copy()), None, None, CELL, CELL)
         _sharpen(soft, luma[fine].copy(), expected[fine].copy())
         pixels[fine] = soft
     return pixels

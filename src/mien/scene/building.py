@@ -1,12 +1,24 @@
 """Section 3.1: components made from pixels by splitting, merging and cutting apart."""
 
 import math
+from typing import Any
 
 import cv2
 import numpy as np
 
 from mien.kernels import kernel
-from mien.scene.components import AXES, CELL, LUMA, NONE, X, Y, add_point, estimate, invert
+from mien.scene.components import (
+    AXES,
+    CELL,
+    LUMA,
+    NONE,
+    X,
+    Y,
+    add_point,
+    estimate,
+    invert,
+    point_at,
+)
 
 _MERGE_SPACE = 1.5  # T_mg^s, a Mahalanobis distance
 _MERGE_COLOUR = 1.5  # T_mg^c
@@ -45,7 +57,7 @@ def principal_axis(covariance: np.ndarray, in_colour: bool, axis: np.ndarray) ->
 def fit(components: np.ndarray, sums: np.ndarray, points: np.ndarray, labels: np.ndarray) -> None:
     """Estimate each component that `labels` names from its points."""
     for n in range(len(points)):
-        add_point(sums, np.int64(labels[n]), points[n])
+        add_point(sums[labels[n]], point_at(points, n))
     for row in range(len(components)):
         if sums[row].cells:
             estimate(components, sums, row, 1.0)
@@ -74,7 +86,7 @@ def split(
         for part in (parent, made - 1):
             for n in range(starts[part], stops[part]):
                 labels[n] = free[part]
-                add_point(sums, free[part], points[n])
+                add_point(sums[free[part]], point_at(points, n))
             estimate(components, sums, free[part], 1.0)
             component = components[free[part]]
             large = component.count >= _LEAST_SPLIT
@@ -106,10 +118,9 @@ def split(
 
 
 @kernel
-def _mutual_distance(components: np.ndarray, a: int, b: int, in_colour: bool) -> float:
-    """The larger squared Mahalanobis distance of one component's mean from the other."""
-    start, stop = (LUMA, AXES) if in_colour else (X, LUMA)
-    one, other = components[a], components[b]
+def _mutual_distance(one: Any, other: Any, start: int, stop: int) -> float:
+    """The larger squared Mahalanobis distance of one component's mean from the other, in the axes
+    from `start` to `stop`."""
     from_one = from_other = 0.0
     for i in range(start, stop):
         for j in range(start, stop):
@@ -132,8 +143,10 @@ def merge(components: np.ndarray, rows: np.ndarray, heirs: np.ndarray) -> None:
                 a, b = rows[n], rows[m]
                 if components[a].count == 0 or components[b].count == 0:
                     continue
-                apart = _mutual_distance(components, a, b, n < 0)
-                if apart < nearest and _mutual_distance(components, a, b, n > 0) < _MERGE_COLOUR**2:
+                apart = _mutual_distance(components[a], components[b], X, LUMA)
+                if apart >= nearest:
+                    continue
+                if _mutual_distance(components[a], components[b], LUMA, AXES) < _MERGE_COLOUR**2:
                     nearest = apart
                     kept, gone = (a, b) if components[a].count > components[b].count else (b, a)
         if kept == gone:

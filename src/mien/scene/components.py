@@ -5,6 +5,7 @@ working pixels, so a component can be drawn on the picture as it is.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ NONE = -1
 # The axes of a feature vector. Space is axes [X, LUMA), colour is axes [LUMA, AXES).
 X, Y, LUMA, BLUE, RED = range(5)
 AXES = 5
+Point = tuple[np.float32, ...]
 
 # Rows of the table of components: the background's come first. A row with no pixels is free.
 BACKGROUND_ROWS = 192
@@ -43,9 +45,13 @@ _SPACE_FLOOR, _LUMA_FLOOR, _CHROMA_FLOOR = 4.0, 9.0, 2.0
 
 
 @kernel
-def add_point(sums: np.ndarray, row: int, point: np.ndarray) -> None:
-    """Count one feature vector into the sums of equations 7 and 9."""
-    total = sums[row]
+def point_at(points: np.ndarray, n: int) -> Point:
+    return points[n, X], points[n, Y], points[n, LUMA], points[n, BLUE], points[n, RED]
+
+
+@kernel
+def add_point(total: Any, point: Point) -> None:
+    """Count one feature vector into a record of `SUMS`, for equations 7 and 9."""
     total.cells += 1
     for i in range(AXES):
         total.first[i] += point[i]

@@ -4,8 +4,7 @@ import numpy as np
 from numpy import float32, int16
 
 from mien.kernels import kernel
-from mien.scene.picture import BLACK, NEUTRAL, Picture, halve
-from mien.scene.stages import Stages
+from mien.scene.picture import BLACK, Picture, halve
 
 BRIGHTNESS, COLOUR, TEXTURE = range(3)  # the cues
 
@@ -18,7 +17,6 @@ _PER_LEVEL = 0.08
 _PER_NOISE = 3.0
 _COLOUR_PER_FLICKER = 30.0
 
-_DEEPEST_SHADOW = 0.6
 _PATTERN_FLOOR = 180.0  # the gradient energy in 3×3 cells that noise alone reaches
 _LIKENESS_START, _LIKENESS_SLOPE, _LEAST_KEPT = 0.4, 1.5, 0.4
 
@@ -47,37 +45,25 @@ def _texture_change(luma: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _differences(
-    cells: np.ndarray, expected: np.ndarray, texture: np.ndarray, deepest_shadow: float
-) -> np.ndarray:
-    differences = np.empty(cells.shape, np.uint8)
+def _differences(cells: np.ndarray, expected: np.ndarray, differences: np.ndarray) -> None:
     luma, blue, red = cells[0].ravel(), cells[1].ravel(), cells[2].ravel()
     luma0, blue0, red0 = expected[0].ravel(), expected[1].ravel(), expected[2].ravel()
     brightness, colour = differences[BRIGHTNESS].ravel(), differences[COLOUR].ravel()
-    pattern, change = differences[TEXTURE].ravel(), texture.ravel()
     for n in range(len(luma)):
         brightness[n] = max(luma[n], luma0[n]) - min(luma[n], luma0[n])
-        pattern[n] = change[n]
-    neutral, dark, deepest = float32(NEUTRAL), float32(BLACK / 2), float32(deepest_shadow)
     for n in range(len(luma)):
-        # A shadow takes away colour in step with light.
-        shade = (float32(luma[n]) - dark) / max(float32(luma0[n]) - dark, dark)
-        shade = min(max(shade, deepest), float32(1))
-        b, r = float32(blue[n]) - neutral, float32(red[n]) - neutral
-        b0, r0 = float32(blue0[n]) - neutral, float32(red0[n]) - neutral
-        least = min(abs(b - b0) + abs(r - r0), abs(b - shade * b0) + abs(r - shade * r0))
-        colour[n] = np.int32(min(least + float32(0.5), float32(255)))
-    return differences
+        in_blue = np.uint8(max(blue[n], blue0[n]) - min(blue[n], blue0[n]))
+        in_red = np.uint8(max(red[n], red0[n]) - min(red[n], red0[n]))
+        colour[n] = min(int16(in_blue + in_red), int16(255))
 
 
-def differences(picture: Picture, expected: Picture, stages: Stages) -> np.ndarray:
+def differences(picture: Picture, expected: Picture, *, texture: bool = True) -> np.ndarray:
     """(3, h, w) uint8: the size of each cell's difference in each cue."""
-    if stages.texture:
-        texture = halve(_texture_change(picture.luma, expected.luma))
-    else:
-        texture = np.zeros_like(picture.cells[0])
-    deepest_shadow = _DEEPEST_SHADOW if stages.shadows else 1.0
-    return _differences(picture.cells, expected.cells, texture, deepest_shadow)
+    cues = np.zeros(picture.cells.shape, np.uint8)
+    _differences(picture.cells, expected.cells, cues)
+    if texture:
+        halve(_texture_change(picture.luma, expected.luma), cues[TEXTURE])
+    return cues
 
 
 @kernel

@@ -17,9 +17,21 @@ _GLARE = WHITE - 3
 _DARK = 6  # grey levels above black, under which a gain can't be measured
 
 _SAME_GAIN = 0.08
-_LOCAL_GAIN = 0.1  # a plain tile further than this from the overall gain may be someone's clothes
+_LOCAL_GAIN = 0.1  # a tile further than this from its like may be someone's clothes
 _LOCAL_PRIOR = 0.2
 _MOST_FLICKER = 0.15
+
+
+@kernel
+def residual(luma: np.ndarray, expected: np.ndarray, covered: np.ndarray) -> float:
+    """The mean difference of the cells that are not `covered`."""
+    seen, known, hidden = luma.ravel(), expected.ravel(), covered.ravel()
+    total = count = np.uint32(1)
+    for n in range(len(seen)):
+        difference = np.uint8(max(seen[n], known[n]) - min(seen[n], known[n]))
+        total = np.uint32(total + (difference & ~hidden[n]))
+        count = np.uint32(count + (hidden[n] == 0))
+    return total / count
 
 
 @kernel
@@ -108,37 +120,30 @@ def _quantile(counts: np.ndarray, share: float) -> int:
 
 
 @kernel
-def _departures(gains: np.ndarray, kinds: np.ndarray) -> tuple[float, np.ndarray]:
-    """The median gain, and for each tile (its weighted departure from that, its weight)."""
+def overall_gain(gains: np.ndarray, kinds: np.ndarray) -> float:
+    """The tiles' median gain, or 1 if too few can tell."""
     flat, kind = gains.ravel(), kinds.ravel()
-    alike = 0
-    for n in range(len(flat)):
-        alike += kind[n] == _ALIKE
-    # A plain tile can't tell a change of light from a plain coat, so patterned ones count first.
-    voters = _ALIKE if alike >= 0.05 * len(flat) else _PLAIN
     bins, per_log = 2048, 256
-    counts = np.zeros(bins, np.int64)
-    found = 0
-    for n in range(len(flat)):
-        if kind[n] == voters and flat[n] == flat[n]:
-            counts[min(max(round(np.log(flat[n]) * per_log) + bins // 2, 0), bins - 1)] += 1
-            found += 1
-    enough = found >= (0.05 if voters == _ALIKE else 0.3) * len(flat)
-    overall = np.exp((_quantile(counts, 0.5) - bins // 2) / per_log) if enough else 1.0
-    departures = np.zeros((*gains.shape, 2), float32)
-    for n in range(len(flat)):
-        departure = flat[n] - overall
-        if abs(departure) < overall * (np.inf if kind[n] == _ALIKE else _LOCAL_GAIN):
-            j, i = divmod(n, gains.shape[1])
-            departures[j, i, 0], departures[j, i, 1] = departure, 1
-    return overall, departures
+    # A plain tile can't tell a change of light from a plain coat, so patterned ones are asked first.
+    for voters, quorum in ((_ALIKE, 0.05), (_PLAIN, 0.3)):
+        counts = np.zeros(bins, np.int64)
+        found = 0
+        for n in range(len(flat)):
+            if kind[n] == voters and flat[n] == flat[n]:
+                counts[min(max(round(np.log(flat[n]) * per_log) + bins // 2, 0), bins - 1)] += 1
+                found += 1
+        if found >= quorum * len(flat):
+            return np.exp((_quantile(counts, 0.5) - bins // 2) / per_log)
+    return 1.0
 
 
-def gain_field(gains: np.ndarray, kinds: np.ndarray) -> tuple[float, np.ndarray]:
-    """The overall gain, and a smooth gain for each tile that reaches behind the foreground."""
-    overall, departures = _departures(gains, kinds)
-    smooth = cv2.GaussianBlur(departures, (5, 5), 1)
-    return overall, overall + smooth[..., 0] / (smooth[..., 1] + _LOCAL_PRIOR)
+def gain_field(gains: np.ndarray, kinds: np.ndarray, overall: float) -> np.ndarray:
+    """A gain for each tile, smooth enough to reach behind the foreground."""
+    departures = np.nan_to_num(gains / float32(overall) - 1)
+    usual = np.where(kinds == _ALIKE, cv2.medianBlur(departures, 3), 0)
+    weights = ((np.abs(departures - usual) < _LOCAL_GAIN) & ~np.isnan(gains)).astype(float32)
+    smooth = cv2.GaussianBlur(cv2.merge([departures * weights, weights]), (5, 5), 1)
+    return overall * (1 + smooth[..., 0] / (smooth[..., 1] + _LOCAL_PRIOR))
 
 
 @kernel

@@ -9,15 +9,17 @@ from mien.scene.absorbing import THING_REST_S, have_human_shape
 from mien.scene.blobs import close_and_fill, select, survey
 from mien.scene.camera import LEAST_SHIFT_PX, find_edges, find_shift
 from mien.scene.evidence import CHANGED, differences, weigh
-from mien.scene.light import compare_tiles, gain_field, is_another_scene
-from mien.scene.picture import NEIGHBOURS, Picture, spread
+from mien.scene.light import compare_tiles, gain_field, is_another_scene, overall_gain
+from mien.scene.neighbours import blur, grow
+from mien.scene.picture import Picture, spread
 from mien.scene.reference import FIRST_NOISE, Reference
-from mien.scene.stages import Stages
 
 GLIMPSES = 32
 """How many frames `SceneModel.look_ahead` should be given."""
 
 _SAME = 12  # grey levels, summed over Y, U and V
+_SAME_LIGHT = 1.25
+_TRUST_S = 2.0  # the result counts as seen for this long
 _WITNESSED = 0.7  # of a patch must look the same in another glimpse
 
 
@@ -31,7 +33,7 @@ def _matched(first: Picture, glimpses: list[Glimpse]) -> list[Glimpse]:
     """The glimpses of the same scene as `first`, in its position and light."""
     nothing = np.zeros_like(first.cells[0])
     edges = find_edges(first.cells[0], nothing)
-    matched = []
+    matched, alike = [], []
     for glimpse in glimpses:
         other = Reference.of(glimpse.picture)
         right, down = find_shift(glimpse.picture.cells[0], edges, nothing)
@@ -39,9 +41,13 @@ def _matched(first: Picture, glimpses: list[Glimpse]) -> list[Glimpse]:
             other.move_to(-right, -down)
         tiles = compare_tiles(first.cells[0], other.expected.cells[0], nothing)
         if not is_another_scene(*tiles):
-            other.relight(gain_field(*tiles)[1])
+            gain = overall_gain(*tiles)
+            other.relight(gain_field(*tiles, gain))
             matched.append(Glimpse(glimpse.time_s, other.expected))
-    return matched
+            if 1 / _SAME_LIGHT < gain < _SAME_LIGHT:
+                alike.append(matched[-1])
+    # Other lamps cast other shadows, which no gain undoes.
+    return alike if len(alike) >= 4 else matched
 
 
 def _same(one: Picture, other: Picture) -> np.ndarray:
@@ -79,7 +85,7 @@ def _paste(picture: Picture, where: np.ndarray, target: Picture) -> None:
 
 def _noise(pictures: list[Picture], best: Picture) -> np.ndarray:
     """Each cue's mean difference, from the lower third of its values: people are in the rest."""
-    ranked = np.stack([differences(picture, best, Stages()) for picture in pictures], axis=-1)
+    ranked = np.stack([differences(picture, best) for picture in pictures], axis=-1)
     ranked.sort(kind="stable")
     low = ranked[..., (len(pictures) + 2) // 3].astype(np.float32)
     return np.stack([1.8 * cv2.blur(cue, (3, 3)) for cue in low])
@@ -87,8 +93,8 @@ def _noise(pictures: list[Picture], best: Picture) -> np.ndarray:
 
 def _patches(picture: Picture, best: Picture, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The labels and blobs of the places where `picture` differs from `best`."""
-    evidence = weigh(differences(picture, best, Stages()), best.cells[0], noise, 0.0)
-    evidence = cv2.GaussianBlur(evidence, (3, 3), 0)
+    evidence = weigh(differences(picture, best), best.cells[0], noise, 0.0)
+    evidence = blur(evidence)
     mask = close_and_fill(cv2.threshold(evidence, CHANGED, 255, cv2.THRESH_BINARY)[1])
     count, labels = cv2.connectedComponents(mask)
     return labels, survey(labels, count, mask, evidence, picture.cells, best.cells)
@@ -100,7 +106,7 @@ def _share(labels: np.ndarray, blobs: np.ndarray, cells: np.ndarray) -> np.ndarr
 
 def _adopt(picture: Picture, labels: np.ndarray, chosen: np.ndarray, best: Picture) -> None:
     if chosen[1:].any():
-        _paste(picture, cv2.dilate(select(labels, chosen), NEIGHBOURS, iterations=2), best)
+        _paste(picture, grow(grow(select(labels, chosen))), best)
 
 
 def first_reference(now: Glimpse, glimpses: list[Glimpse]) -> tuple[Reference, np.ndarray]:
@@ -121,14 +127,18 @@ def first_reference(now: Glimpse, glimpses: list[Glimpse]) -> tuple[Reference, n
         witnessed = _share(labels, blobs, counts > 0) > _WITNESSED
         _adopt(picture, labels, witnessed & (blobs["outline"] < -0.1), best)
 
+    # The first frame has the last word, unless what it shows has an outline of its own.
+    labels, blobs = _patches(first, best, noise)
+    witnessed = _share(labels, blobs, witnesses[0] > 0) > _WITNESSED
+    _adopt(first, labels, witnessed & (blobs["outline"] < 0.1), best)
+
     # A chair that is moved only later is background until then.
     rested = next((one for one in later if one.time_s > now.time_s + THING_REST_S), None)
     if rested:
-        labels, blobs = _patches(first, best, noise)
         unmoved = _share(labels, blobs, _same(first, rested.picture)) > 0.9
         _adopt(first, labels, unmoved & ~have_human_shape(blobs, labels.shape), best)
 
     reference = Reference.of(best)
     reference.noise[:] = np.maximum(noise, FIRST_NOISE / 2)
-    reference.seen_s[:] = 1
+    reference.seen_s[:] = _TRUST_S
     return reference, witnesses[0] < 0.8 * len(later)

@@ -7,6 +7,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from numpy import float32, uint64
 
 from mien.kernels import kernel
 from mien.scene.assignment import BACK, FORE, TILE, assign, note_changes
@@ -37,13 +38,6 @@ _NEW_DENSITY = 6  # unassigned cells that make a tile new foreground
 
 
 @kernel
-def _read_point(cells: np.ndarray, y: int, x: int, point: np.ndarray) -> None:
-    point[X], point[Y] = x * CELL + 0.5, y * CELL + 0.5
-    for channel in range(3):
-        point[LUMA + channel] = cells[channel, y, x]
-
-
-@kernel
 def _sum_side(
     cells: np.ndarray, chosen: np.ndarray, best: np.ndarray, sums: np.ndarray, orphans: np.ndarray
 ) -> int:
@@ -52,25 +46,39 @@ def _sum_side(
     Those with none go to `orphans` (n, 5), if their tile holds enough. Returns how many did.
     """
     height, width = chosen.shape
-    point = np.empty(AXES, np.float32)
+    columns = np.empty(width, np.uint8)
     found = 0
     for top in range(0, height, TILE):
-        any_chosen = 0
-        band = chosen[top : top + TILE].ravel()
-        for n in range(len(band)):
-            any_chosen |= band[n]
-        for left in range(0, width if any_chosen else 0, TILE):
-            before = found
-            for y in range(top, min(top + TILE, height)):
-                for x in range(left, min(left + TILE, width)):
-                    if not chosen[np.uint64(y), np.uint64(x)]:
+        rows = range(uint64(top), uint64(min(top + TILE, height)))
+        for x in range(width):
+            columns[x] = 0
+        for y in rows:
+            for x in range(width):
+                columns[x] |= chosen[y, x]
+        for left in range(0, width, TILE):
+            before, across = found, range(uint64(left), uint64(min(left + TILE, width)))
+            any_chosen = 0
+            for i in across:
+                any_chosen |= columns[i]
+            if not any_chosen:
+                continue
+            for y in rows:
+                for i in across:
+                    if not chosen[y, i]:
                         continue
-                    if best[y, x] == NONE:
-                        _read_point(cells, y, x, orphans[found])
-                        found += 1
+                    place = float32(i * CELL + 0.5), float32(y * CELL + 0.5)
+                    colour = (
+                        float32(cells[0, y, i]),
+                        float32(cells[1, y, i]),
+                        float32(cells[2, y, i]),
+                    )
+                    point = place + colour
+                    if best[y, i] != NONE:
+                        add_point(sums[np.uint16(best[y, i])], point)
                     else:
-                        _read_point(cells, y, x, point)
-                        add_point(sums, np.int64(best[y, x]), point)
+                        for axis in range(AXES):
+                            orphans[found, axis] = point[axis]
+                        found += 1
             if found - before < _NEW_DENSITY:
                 found = before
     return found
@@ -115,11 +123,12 @@ def _follow_foreground(
 ) -> int:
     """Steps 2 to 4 for the foreground: re-estimate, create, cap, merge, cull. Returns `next_id`."""
     rows = np.empty(ROWS - BACKGROUND_ROWS, np.int64)
-    heirs = np.empty(ROWS, np.int16)
+    heirs = np.full(ROWS, NONE, np.int16)
     free = 0
     for row in range(BACKGROUND_ROWS, ROWS):
         if components[row].count or sums[row].cells:
             estimate(components, sums, row, 1.0)
+            heirs[row] = row
         else:
             rows[free] = row
             components[row].id = NONE
@@ -127,11 +136,11 @@ def _follow_foreground(
     if free and len(orphans):
         labels = split(components, sums, orphans, rows[:free], (_SPLIT_SPACE * side_px) ** 2)
         for n in range(len(orphans)):
+            heirs[labels[n]] = labels[n]
             best[int(orphans[n, Y]) // CELL, int(orphans[n, X]) // CELL] = labels[n]
     live = 0
     for row in range(BACKGROUND_ROWS, ROWS):
-        heirs[row] = row
-        if components[row].count:
+        if heirs[row] != NONE:
             _cap(components, row, _CAP_SPACE * side_px)
             rows[live] = row
             live += 1
@@ -142,13 +151,13 @@ def _follow_foreground(
         elif components[row].id == NONE:
             components[row].id = next_id
             next_id += 1
-    for row in range(BACKGROUND_ROWS, ROWS):
-        if components[heirs[row]].count == 0:
-            heirs[row] = NONE
     entries = best.ravel()
-    for n in range(len(entries)):
-        if entries[n] != NONE:
-            entries[n] = heirs[entries[n]]
+    for n in range(live):
+        row = np.int16(rows[n])
+        heir = heirs[row] if components[heirs[row]].count else np.int16(NONE)
+        if heir != row:
+            for at in range(len(entries)):
+                entries[at] += (entries[at] == row) * (heir - row)
     return next_id
 
 
@@ -211,10 +220,8 @@ class Mixture:
     def assign(self, cells: np.ndarray, wanted: np.ndarray, time_s: float) -> None:
         """Step 1: bring `best` and `odds` up to date, at least for the `wanted` cells."""
         self.turn += 1
-        note_changes(cells, self.held, self.changed_s, time_s)
-        assign(
-            self.components, cells, wanted, self.changed_s, time_s, self.turn, self.best, self.odds
-        )
+        changed = note_changes(cells, self.held, self.changed_s, time_s)
+        assign(self.components, cells, wanted, changed, self.turn, self.best, self.odds)
 
     def adapt_background(self, cells: np.ndarray, chosen: np.ndarray, pace: float) -> None:
         """Step 2 for the background, from the `chosen` cells. A `pace` of 1 is equation 12."""

@@ -168,7 +168,7 @@ class SceneModel:
         state = self._state
         shot, stages, learn = state.shot, state.stages, not state.frozen
         shift_px, gain, cut = (0.0, 0.0), 1.0, False
-        if shot and learn and stages.reference:
+        if shot and learn and stages.reference and shot.is_disturbed(picture, time_s):
             if stages.camera:
                 shift_px = shot.follow_camera(picture, time_s)
             expected = shot.reference.expected.cells[0]
@@ -181,6 +181,15 @@ class SceneModel:
             shot = state.shot = Shot.start(Glimpse(time_s, picture), state.glimpses, next_id)
             shift_px = (0.0, 0.0)
 
+        fade = 0.0 if state.time_s is None else math.exp(min(state.time_s - time_s, 0) / _EVENT_S)
+        state.log_gain = fade * state.log_gain + math.log(gain)
+        state.right_px = fade * state.right_px + shift_px[0]
+        state.down_px = fade * state.down_px + shift_px[1]
+        state.time_s = time_s
+        light_change = gain != 1 and abs(state.log_gain) > _LIGHT_EVENT
+        if light_change:
+            shot.doubt_reference(time_s)
+
         if stages.reference:
             if learn:
                 shot.seat(picture, faces)
@@ -188,11 +197,6 @@ class SceneModel:
         else:
             mask = shot.segment_as_printed(picture, time_s, learn)
 
-        fade = 0.0 if state.time_s is None else math.exp(min(state.time_s - time_s, 0) / _EVENT_S)
-        state.log_gain = fade * state.log_gain + math.log(gain)
-        state.right_px = fade * state.right_px + shift_px[0]
-        state.down_px = fade * state.down_px + shift_px[1]
-        state.time_s = time_s
         self._view = SceneView(
             time_s=time_s,
             scale=grid.scale,
@@ -206,7 +210,7 @@ class SceneModel:
             noise=_SD_PER_MEAN_DIFFERENCE * shot.typical_noise,
             shift_px=shift_px,
             gain=gain,
-            light_change=gain != 1 and abs(state.log_gain) > _LIGHT_EVENT,
+            light_change=light_change,
             camera_move=any(shift_px)
             and math.hypot(state.right_px, state.down_px) > _CAMERA_EVENT_PX,
             cut=cut,

@@ -13,7 +13,6 @@ from mien.scene.components import CELL
 from mien.video.frame import Frame
 
 BLACK, NEUTRAL, WHITE = 16, 128, 235  # limited-range YUV
-NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 Box = tuple[float, float, float, float]
 """Left, top, width and height."""

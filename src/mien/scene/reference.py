@@ -134,7 +134,7 @@ class Reference:
         _learn_noise(self.cells, differences, covered, step_s)
 
     def learn(self, picture: Picture, covered: np.ndarray, step_s: float, memory_s: float) -> None:
-        """Let the cells that are not `covered` follow the picture, with time constant `memory_s`."""
+        """Let the cells not `covered` follow the picture, with time constant `memory_s`."""
         rates = _rates(self.seen_s, covered, step_s, memory_s)
         _approach(self.luma, picture.luma, self.expected.luma, rates)
         for plane in (_BLUE, _RED):

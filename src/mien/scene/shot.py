@@ -13,11 +13,13 @@ from mien.scene.assignment import BACK, FORE
 from mien.scene.components import BACKGROUND_ROWS, NONE, ROWS
 from mien.scene.lookahead import Glimpse, first_reference
 from mien.scene.mixture import Mixture
-from mien.scene.picture import NEIGHBOURS, Box, Picture, halve, moved, spread
+from mien.scene.neighbours import blur, grow
+from mien.scene.picture import Box, Picture, halve, moved, spread
 from mien.scene.reference import FIRST_NOISE, Reference
 from mien.scene.stages import Stages
 
 _LOOK_S = 0.19  # between the slower steps, which learn and absorb
+_DISTURBED = 1.15
 _EDGES_S = 1.0
 _MEMORY_S = 4.0  # the reference's time constant in steady light
 _FLICKER_HALVES_MEMORY = 0.03
@@ -25,7 +27,7 @@ _BACKGROUND_MEMORY_S = 2.5  # the time constant that slows equation 12
 _ADAPT_S = 0.5
 _REBUILD_S, _REBUILD_SHARE = 2.0, 0.02
 _LEAST_GAIN = 0.015  # anything less is left to learning
-_LIGHT_STEP = 0.04
+_SETTLING_S = 2.0  # of lamps after a switch
 
 
 @dataclass
@@ -36,8 +38,7 @@ class Shot:
     """The cells that are foreground, 0 or 255."""
     covered: np.ndarray
     """Those and their neighbours: where the background may not be learnt."""
-    bodies: np.ndarray
-    """For each cell, the area of the body that last changed it, or 0."""
+    past: absorbing.Past
     restless: np.ndarray
     """The cells that look-ahead saw change."""
     cut_out: np.ndarray
@@ -45,9 +46,13 @@ class Shot:
     edges: np.ndarray
     started_s: float
     built_s: float
-    looked_s: float
     edges_s: float = -math.inf
     adapted_s: float = -math.inf
+    measured_s: float = -math.inf
+    residual: float = 0.0
+    """The background's least mean difference since the light and the camera were measured."""
+    lit_s: float = -math.inf
+    """When the light last changed much."""
     typical_noise: float = 1.0
     """The median over cells of the mean difference in brightness."""
     replaced: float = 0.0
@@ -59,9 +64,23 @@ class Shot:
         mixture = Mixture.of(now.picture.cells, now.time_s, next_id)
         mixture.build_background(reference.expected.cells)
         mask, covered, cut_out = np.zeros((3, *restless.shape), np.uint8)
-        bodies, edges = np.zeros(restless.shape, np.float32), np.empty(0, camera.EDGE)
-        planes = (mask, covered, bodies, restless, cut_out)
-        return cls(reference, mixture, *planes, edges, now.time_s, now.time_s, now.time_s - _LOOK_S)
+        past = absorbing.Past.empty(mask.shape, now.time_s - _LOOK_S)
+        edges = np.empty(0, camera.EDGE)
+        planes = (mask, covered, past, restless, cut_out)
+        return cls(reference, mixture, *planes, edges, now.time_s, now.time_s)
+
+    def is_disturbed(self, picture: Picture, time_s: float) -> bool:
+        """A quick test of whether the light or the camera needs to be measured."""
+        expected = self.reference.expected.cells[0]
+        self.residual, before = (
+            light.residual(picture.cells[0], expected, self.covered),
+            self.residual,
+        )
+        if time_s - self.measured_s < _LOOK_S and self.residual < _DISTURBED * before:
+            self.residual = min(self.residual, before)
+            return False
+        self.measured_s = time_s
+        return True
 
     def follow_camera(self, picture: Picture, time_s: float) -> tuple[float, float]:
         """Line the model up with the picture. Returns the shift in pixels."""
@@ -75,28 +94,31 @@ class Shot:
             right_px = down_px = 0.0
         elif not max(abs(right_px - was_right), abs(down_px - was_down)) > camera.LEAST_SHIFT_PX:
             return 0.0, 0.0
+        self.residual = 0.0
         right, down = reference.move_to(right_px, down_px)
         if right or down:
             self.edges_s = -math.inf
             self.mixture.move(right, down)
-            self.covered, self.bodies, self.cut_out = (
-                moved(plane, right, down) for plane in (self.covered, self.bodies, self.cut_out)
+            self.past.move(right, down)
+            self.covered, self.cut_out = (
+                moved(p, right, down) for p in (self.covered, self.cut_out)
             )
         return right_px - was_right, down_px - was_down
 
     def follow_light(self, gains: np.ndarray, kinds: np.ndarray) -> float:
         """Bring the model into the picture's light. Returns the overall gain."""
-        overall, field = light.gain_field(gains, kinds)
-        least, most, _, _ = cv2.minMaxLoc(field)
-        if max(most - 1, 1 - least) < _LEAST_GAIN:
+        overall = light.overall_gain(gains, kinds)
+        if abs(overall - 1) < _LEAST_GAIN:
             return 1.0
-        self.reference.relight(field)
+        self.reference.relight(light.gain_field(gains, kinds, overall))
         self.mixture.relight(overall)
-        if abs(overall - 1) > _LIGHT_STEP:
-            self.edges_s = -math.inf
-            # The gains are only roughly right, so what is in view is learnt anew.
-            self.reference.seen_s[self.covered == 0] = 0
+        self.residual = 0.0
         return overall
+
+    def doubt_reference(self, time_s: float) -> None:
+        """After a great change of light the gains are only roughly right: learn anew."""
+        self.reference.seen_s[self.covered == 0] = 0
+        self.lit_s, self.edges_s = time_s, -math.inf
 
     def seat(self, picture: Picture, faces: Sequence[Box]) -> None:
         """Cut out of the reference each living sitter whom the last frame's mask missed."""
@@ -111,7 +133,7 @@ class Shot:
             found = self.mask[sitters.around(face, sitters.FACE_AND_CHEST, self.mask.shape)] > 0
             if stirred.mean() > 0.1 and found.mean() < 0.7:
                 sitter = sitters.cut_out(picture, face)
-                behind = cv2.dilate(sitter, NEIGHBOURS)
+                behind = grow(sitter)
                 self.reference.replace(sitters.paint_over(picture, behind), behind)
                 np.copyto(self.reference.noise, FIRST_NOISE / 2, where=behind > 0)
                 self.mixture.build_background(self.reference.expected.cells)
@@ -137,36 +159,45 @@ class Shot:
         reference, mixture, cells = self.reference, self.mixture, picture.cells
         expected = reference.expected
         level = expected.cells[0]
-        differences = evidence.differences(picture, expected, stages)
+        differences = evidence.differences(picture, expected, texture=stages.texture)
         flicker = 0.0
         if stages.light:
             flicker = light.flicker(differences[0], level, reference.noise[0], self.covered)
         strength = evidence.weigh(differences, level, reference.noise, 2 * flicker)
         if stages.shadows:
             evidence.discount_shadows(cells[0], level, strength)
-        strength = cv2.GaussianBlur(strength, (3, 3), 0)
+        strength = blur(strength)
 
         _, doubtful = cv2.threshold(strength, evidence.DOUBTFUL, 255, cv2.THRESH_BINARY)
         mixture.assign(cells, doubtful, time_s)
         mask = evidence.decide(strength, mixture.odds if stages.posterior else 0 * mixture.odds)
 
-        look = learn and time_s - self.looked_s >= _LOOK_S - 1e-6
-        if cv2.hasNonZero(mask):
-            if stages.cleaning:
-                mask = blobs.close_and_fill(mask)
-            count, labels = cv2.connectedComponents(mask)
-            found = blobs.survey(labels, count, mask, strength, cells, expected.cells)
-            if look:
-                gone = self._absorb(picture, time_s, mask, strength, labels, found, keep, stages)
-            if stages.cleaning:
-                mask = blobs.select(labels, blobs.are_solid(found, mask.size))
-            if look:
-                mask &= ~gone
-        mixture.follow_foreground(cells, mask)
-        self.mask, self.covered = mask, cv2.dilate(mask, NEIGHBOURS)
+        if stages.cleaning:
+            mask = blobs.close_and_fill(mask)
+        count, labels = cv2.connectedComponents(mask)
+        found = blobs.survey(labels, count, mask, strength, cells, expected.cells)
+        self.mask = mask
+        if stages.cleaning:
+            self.mask = blobs.select(labels, blobs.are_solid(found, mask.size))
 
+        # Looks come faster at first, so that noise is learnt before it is taken for foreground.
+        step_s = time_s - self.past.looked_s
+        look = learn and step_s >= min(_LOOK_S, (time_s - self.started_s) / 5)
         if look:
-            self._learn(picture, time_s, differences if stages.noise else None, flicker)
+            self.past.note_crossings(cells[0], level, mask, time_s)
+            rippling = self._absorb(picture, time_s, mask, strength, labels, found, keep, stages)
+        mask = self.mask
+        mixture.follow_foreground(cells, mask)
+        self.covered = grow(mask)
+        if look:
+            hidden = grow(mask & ~rippling)
+            if stages.noise:
+                reference.learn_noise(differences, hidden, step_s)
+            memory_s = _MEMORY_S / (1 + (flicker / _FLICKER_HALVES_MEMORY) ** 2)
+            reference.learn(picture, hidden, step_s, memory_s)
+            self._tend_background(picture, time_s)
+            self.past.looked_s = time_s
+
         if stages.outline:
             return blobs.trace_outline(mask, picture.luma, expected.luma)
         return spread(mask)
@@ -182,21 +213,25 @@ class Shot:
         keep: Sequence[Box],
         stages: Stages,
     ) -> np.ndarray:
-        """Take ghosts and left things into the reference. Returns their cells."""
+        """Take ghosts, lamps and left things into the reference. Returns the cells that ripple."""
         reference, changed_s = self.reference, self.mixture.changed_s
         kept = np.zeros_like(mask)
         for box in keep:
             kept[sitters.box_cells(box)] = 1
-        past = (changed_s, reference.seen_s, kept, self.bodies, self.looked_s, time_s)
-        histories = absorbing.recall(labels, found, *past)
+        about = (changed_s, reference.seen_s, kept, time_s)
+        histories = self.past.recall(labels, found, *about)
+        # A patch of light may have any shape.
+        settling = time_s - self.lit_s < _SETTLING_S
+        shapely = absorbing.have_human_shape(found, mask.shape) & (not settling)
+        bodies = absorbing.are_bodies(found, histories, shapely)
+        self.past.note_bodies(labels, found["area"] * bodies, histories, changed_s)
         chosen = np.zeros(len(found), bool)
         if stages.ghosts:
-            chosen |= absorbing.are_ghosts(found, histories)
+            chosen |= absorbing.are_ghosts(found, histories, mask.size)
         if stages.things:
-            alive = absorbing.are_bodies(found, histories, mask.shape)
-            chosen |= absorbing.are_left_things(histories, alive)
-            areas = found["area"] * alive
-            absorbing.mark_bodies(labels, areas, histories, changed_s, self.looked_s, self.bodies)
+            chosen |= absorbing.are_left_things(histories, bodies)
+        if settling:
+            chosen |= absorbing.are_lamps(histories, bodies)
         gone = blobs.select(labels, chosen)
 
         if stages.ghosts and (histories["young"] * histories["calm"]).any():
@@ -206,23 +241,18 @@ class Shot:
             parts = blobs.survey(
                 rows, count, mask, strength, picture.cells, reference.expected.cells
             )
-            chosen = absorbing.are_ghost_parts(parts, absorbing.recall(rows, parts, *past))
-            gone |= blobs.select(rows, chosen) * (changed_s <= self.looked_s)
+            chosen = absorbing.are_ghost_parts(parts, self.past.recall(rows, parts, *about))
+            gone |= blobs.select(rows, chosen) * (changed_s <= self.past.looked_s)
 
         if cv2.hasNonZero(gone):
-            reference.replace(picture, gone | (cv2.dilate(gone, NEIGHBOURS) & ~mask))
+            reference.replace(picture, gone | (grow(gone) & ~mask))
             self.replaced += cv2.countNonZero(gone) / gone.size
-        return gone
+            self.mask = self.mask & ~gone
+        return blobs.select(labels, absorbing.are_rippling(found, histories) & stages.noise)
 
-    def _learn(
-        self, picture: Picture, time_s: float, differences: np.ndarray | None, flicker: float
-    ) -> None:
-        reference, step_s = self.reference, time_s - self.looked_s
-        if differences is not None:
-            reference.learn_noise(differences, self.covered, step_s)
-        memory_s = _MEMORY_S / (1 + (flicker / _FLICKER_HALVES_MEMORY) ** 2)
-        reference.learn(picture, self.covered, step_s, memory_s)
-        self.looked_s = time_s
+    def _tend_background(self, picture: Picture, time_s: float) -> None:
+        """Keep the background's components true to the reference."""
+        reference = self.reference
         if self.replaced > _REBUILD_SHARE and time_s - self.built_s > _REBUILD_S:
             self.mixture.build_background(reference.expected.cells)
             self.built_s, self.replaced = time_s, 0.0

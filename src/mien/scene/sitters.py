@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from mien.scene.picture import NEIGHBOURS, Box, Picture, spread
+from mien.scene.neighbours import grow
+from mien.scene.picture import Box, Picture, spread
 
 # Where a sitter is, as (half width, top, bottom) in face widths and heights from the face's centre.
 _SURELY = [(0.25, -0.35, 0.35), (0.3, 0.9, 1.4)]
@@ -61,7 +62,7 @@ def cut_out(picture: Picture, face: Box) -> np.ndarray:
     sitter[near] = cv2.resize((cut & 1) * np.uint8(255), labels[near].shape[::-1]) > 127
     _, pieces = cv2.connectedComponents(sitter)
     attached = np.isin(pieces, pieces[(labels == cv2.GC_FGD) & (sitter > 0)])
-    return cv2.dilate(attached * np.uint8(255), NEIGHBOURS)
+    return grow(attached * np.uint8(255))
 
 
 def paint_over(picture: Picture, where: np.ndarray) -> Picture:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.scene.assignment import BACK, FORE
 from mien.scene.components import BACKGROUND_ROWS, NONE
-from mien.scene.picture import NEIGHBOURS, Picture, spread
+from mien.scene.picture import Picture, spread
 
 
 @dataclass(frozen=True)
@@ -63,5 +63,5 @@ class SceneView:
         """(H, W) int16: the support map. Each pixel has a row of `components`, or -1."""
         front = np.where(self.cell_mask > 0, self.best[FORE], np.int16(NONE))
         # The mask's edge may reach into a cell that is background on the whole.
-        front = np.where(front == NONE, cv2.dilate(front, NEIGHBOURS), front)
+        front = np.where(front == NONE, cv2.dilate(front, np.ones((3, 3), np.uint8)), front)
         return np.where(self.mask > 0, spread(front), spread(self.best[BACK]))
