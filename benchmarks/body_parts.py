@@ -54,12 +54,9 @@ def score(
     counts = defaultdict(list)
     for person in labels:
         body = person.parts > 0
-        # What Mien marks beside the person counts against it; other labelled people don't.
+        # What Mien marks on the background beside the person counts against it.
         reach = np.ones((len(body) // 12,) * 2, np.uint8)
-        near = cv2.dilate(body.astype(np.uint8), reach) > 0
-        for other in labels:
-            if other.frame == person.frame and other is not person:
-                near &= other.parts == 0
+        near = (cv2.dilate(body.astype(np.uint8), reach) > 0) & ~person.unscored
         for row, parts in rows.items():
             codes = [list(LIMBS).index(part) + 1 for part in parts]
             true, named = np.isin(person.parts, codes), np.isin(found[person.frame], codes) & near

@@ -35,7 +35,7 @@ def in_order(*walks):
 
 
 def persons(*walks, trails=(), cuts_s=()):
-    found = find_persons(summarise([in_order(*walks)]), trails, cuts_s, 640 * 360)
+    found = find_persons(summarise([in_order(*walks)], 640 * 360), trails, cuts_s, 640 * 360)
     return [(person.tracks, person.faces) for person in found]
 
 

@@ -1,7 +1,7 @@
 """Which body tracks and which faces are one person."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,6 +20,24 @@ class Person:
 
     tracks: list[int] = field(default_factory=list)
     faces: list[int] = field(default_factory=list)
+
+
+def last_frames(
+    persons: Sequence[Person], tracks: Mapping[int, Track], final_frames: Collection[int]
+) -> dict[int, int]:
+    """For each person's tracks, the last frame that is theirs.
+
+    Nobody leaves without moving. What fades away after someone's last movement was a thing that
+    they left, unless the shot ends on it, at one of `final_frames`.
+    """
+    found = {}
+    for person in persons:
+        own = [tracks[number] for number in person.tracks]
+        last = max((int(track.last["frame"]) for track in own), default=0)
+        if last not in final_frames and not person.faces:
+            last = max(track.stirred_frame for track in own)
+        found |= dict.fromkeys(person.tracks, last)
+    return found
 
 
 def find_persons(

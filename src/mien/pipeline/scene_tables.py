@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mien.pipeline.face_store import FaceTrail
-from mien.pipeline.join import Person, find_persons
+from mien.pipeline.join import Person, find_persons, last_frames
 from mien.pipeline.scene_half import REGIONS, SIGHTINGS, UPSETS, ZONES, zones_of
 from mien.pipeline.settings import Settings
 from mien.results import Coding, Event, Span, Timeline
@@ -36,13 +36,17 @@ def write_people(
     """Returns the scene's events and spans, and the person that each of `faces` belongs to."""
     upsets = np.load(store / UPSETS)
     cuts_s = _times_s(timeline, upsets["frame"][upsets["cut"]])
-    tracks = summarise(read_records(store / SIGHTINGS))
-    persons = find_persons(tracks, faces, cuts_s.tolist(), size_px[0] * size_px[1])
+    picture_pixels = size_px[0] * size_px[1]
+    tracks = summarise(read_records(store / SIGHTINGS), picture_pixels)
+    persons = find_persons(tracks, faces, cuts_s.tolist(), picture_pixels)
     # Persons count from 1, so that 0 is nobody.
     names = [None, *map(str, range(1, len(persons) + 1))]
-    person_of_track = np.zeros(max(tracks, default=0) + 1, np.int32)
+    person_of_track = np.zeros(max(tracks, default=0) + 1, [("person", "i4"), ("until", "i4")])
     for number, person in enumerate(persons, 1):
-        person_of_track[person.tracks] = number
+        person_of_track["person"][person.tracks] = number
+    final_frames = {int(timeline.frames[-1]), *(upsets["frame"][upsets["cut"]] - 1).tolist()}
+    for track, frame in last_frames(persons, tracks, final_frames).items():
+        person_of_track["until"][track] = frame
 
     stays = _Stays(timeline, settings, cuts_s)
     pieces = _of_persons(store / SIGHTINGS, person_of_track)
@@ -70,9 +74,14 @@ def _when(timeline: Timeline, frames: np.ndarray) -> dict[str, np.ndarray]:
     return {"frame": frames.astype(np.int64), "time_s": _times_s(timeline, frames)}
 
 
+def _persons(rows: np.ndarray, person_of_track: np.ndarray) -> np.ndarray:
+    found = person_of_track[rows["track"]]
+    return np.where(rows["frame"] <= found["until"], found["person"], 0)
+
+
 def _of_persons(path: Path, person_of_track: np.ndarray) -> Iterator[np.ndarray]:
     for piece in read_records(path):
-        piece["track"] = person_of_track[piece["track"]]
+        piece["track"] = _persons(piece, person_of_track)
         yield piece[piece["track"] > 0]
 
 
@@ -104,7 +113,7 @@ def _write_regions(
 ) -> None:
     with TableWriter(draft / "regions.parquet") as table:
         for rows in read_records(store / REGIONS, 2**15):
-            persons = person_of_track[rows["track"]]
+            persons = _persons(rows, person_of_track)
             columns = {
                 "person": Labels(persons, names),
                 "part": Labels(np.where(persons, rows["part"], len(PARTS)), (*PARTS, None)),

@@ -26,7 +26,9 @@ BODY = np.dtype(
         ("stretch", np.int32),  # numbered like a track, and renewed after each crossing
         ("crossing", np.bool_),
         ("face", np.int32),
-        *((name, np.float64) for name in ("born_s", "seen_s", "shown_s", "touched_s", "alone_s")),
+        *((name, np.float64) for name in ("born_s", "seen_s", "shown_s", "touched_s")),
+        ("alone_s", np.float64),  # how long it has been followed with no other touching it
+        ("settled_s", np.float64),  # what it does before this time proves nothing,
         # The smoothed box's centre and size, the area filled, and pixels a second.
         *((name, np.float64) for name in ("x", "y", "width", "height", "area", "vx", "vy")),
         *((name, np.float64) for name in ("first_x", "first_y", "last_x", "last_y")),
@@ -54,6 +56,8 @@ _SIZE_WHILE_TOUCHING_S, _LOOKS_WHILE_TOUCHING_S = 1.0, 6.0
 _OBSCURED_S = 2.0
 # A body is proven once it has travelled this share of its own size.
 _PROOF = 0.6
+# Lamps and their patches flare and shift for this long around a change of light.
+_SETTLING_S = 1.0
 
 
 @kernel
@@ -92,8 +96,13 @@ def measure(bodies: np.ndarray, runs: np.ndarray) -> None:
 
 
 @kernel
-def follow(bodies: np.ndarray, stature: np.ndarray, time_s: float, step_s: float) -> None:
-    """Correct each body's box and velocity from what it owns in this frame."""
+def follow(
+    bodies: np.ndarray, stature: np.ndarray, time_s: float, step_s: float, relit_s: float
+) -> None:
+    """Correct each body's box and velocity from what it owns in this frame.
+
+    `relit_s` is when the light last changed.
+    """
     for body in bodies:
         if not body.track or not (body.pixels or body.touching):
             continue
@@ -125,7 +134,9 @@ def follow(bodies: np.ndarray, stature: np.ndarray, time_s: float, step_s: float
             body.height += rate * (body.bottom - body.top - body.height)
             body.area += rate * (body.pixels - body.area)
             body.x, body.y = body.mean_x, (body.top + body.bottom) / 2
-        if new or not body.alone_s:
+        if abs(body.born_s - relit_s) < _SETTLING_S:
+            body.settled_s = relit_s + _SETTLING_S
+        if new or not body.alone_s or time_s < body.settled_s:
             body.first_x, body.first_y = body.x, body.y
         if not new:
             unseen_s = max(time_s - body.seen_s, step_s)

@@ -7,9 +7,9 @@ import numpy as np
 from mien.kernels import kernel
 from mien.scene.people.blobs import NOBODY
 from mien.scene.people.bodies import COLUMNS, ROWS, Record
+from mien.scene.people.records import COLOUR_UNITS
 
-# Colour differences, in grey levels, at which a match is worth half.
-_LUMA, _CHROMA = 28.0, 7.0
+_LUMA, _CHROMA, _ = COLOUR_UNITS
 # What foreground of any colour is worth, and what covering background costs.
 _ANY_COLOUR, _EMPTY = 0.3, 0.35
 # The cost of straying from the predicted place by `_STRAY` heights plus `_SWERVE` heights a second.

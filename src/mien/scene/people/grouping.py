@@ -91,7 +91,9 @@ def claim_blobs(
         body.blob = NOBODY
         for number in range(len(blobs)):
             overlap = overlaps[index, number]
-            if overlap > max(most, min(0.1 * body.area, 0.4 * blobs[number].pixels)):
+            if overlap > max(
+                most, 0.03 * body.area, min(0.1 * body.area, 0.4 * blobs[number].pixels)
+            ):
                 body.blob, most = number, overlap
     for index in range(len(bodies)):
         body = bodies[index]
@@ -150,7 +152,7 @@ def start_body(bodies: np.ndarray, last_track: np.ndarray, now_s: float) -> int:
             body.track = body.stretch = last_track[0]
             body.face, body.crossing = NO_FACE, False
             body.born_s = body.seen_s = body.shown_s = now_s
-            body.touched_s = -np.inf
+            body.touched_s = body.settled_s = -np.inf
             body.alone_s = body.vx = body.vy = body.width = body.height = body.area = 0.0
             body.stirred = body.neck = body.hips = body.skin = 0.0
             body.proven = body.crowded = body.obscured = body.touching = body.pinned = False

@@ -7,7 +7,8 @@ from math import hypot, log, sqrt
 import numpy as np
 
 from mien.scene.people.movement import LAG_S
-from mien.scene.people.tracks import Track
+from mien.scene.people.records import COLOUR_UNITS
+from mien.scene.people.tracks import Track, box_size_px
 
 # Someone lost for up to this long was hidden, and is taken to have been present.
 LONGEST_HIDDEN_S = 3.0
@@ -20,12 +21,10 @@ _LONGEST_GAP_S, _LONGEST_GAP_AT_EDGE_S = 10.0, 1.0
 _MOTION_WEIGHT, _SIZE_WEIGHT, _COLOUR_WEIGHT, _MOST_COST = 0.5, 0.5, 2.0, 2.7
 # The colours of a body's neighbouring track count as this many frames.
 _BORROWED = 2
-# Differences in Y, U and V that count as one unit.
-_COLOUR_UNITS = np.array([28.0, 7.0, 7.0])
 
 _SHORTEST_S = 0.5
 # A person travels this many times their size, or this many times their area changes as they sit.
-_TRAVEL, _STIRRING = 1.0, 3.0
+_TRAVEL, _STIRRING = 1.0, 2.0
 # Whoever stays in one place must fill this share of the picture, or of a typical walker.
 _SITTER_SHARE, _OF_A_WALKER = 0.01, 0.3
 _LEAST_OF_A_WALKER = 0.05
@@ -73,7 +72,7 @@ def _colours(tracks: Mapping[int, Track], order: Sequence[int]) -> dict[int, np.
 
 
 def _colour_cost(before: np.ndarray, after: np.ndarray) -> float:
-    apart = np.sqrt((((before - after) / _COLOUR_UNITS) ** 2).sum(axis=1))
+    apart = np.sqrt((((before - after) / COLOUR_UNITS) ** 2).sum(axis=1))
     apart = apart[~np.isnan(apart)]
     return _COLOUR_WEIGHT * (float(apart.mean()) if len(apart) else 0.5)
 
@@ -90,7 +89,8 @@ def _motion_cost(before: Track, after: Track) -> float:
         start["y_px"] - end["y_px"] - coasting_s * end["vy_px_s"],
     )
     cost = _MOTION_WEIGHT * miss / (size * (0.6 + 0.5 * min(gap_s, 2.0))) + 0.2 * sqrt(gap_s)
-    return cost + _SIZE_WEIGHT * abs(log(before.typical_size_px / after.typical_size_px))
+    growths = before.typical_size_px / after.typical_size_px, box_size_px(end) / box_size_px(start)
+    return cost + _SIZE_WEIGHT * min(abs(log(growth)) for growth in growths)
 
 
 def are_people(chains: Sequence[Sequence[Track]], picture_pixels: int) -> list[bool]:
@@ -98,23 +98,28 @@ def are_people(chains: Sequence[Sequence[Track]], picture_pixels: int) -> list[b
 
     They walked, or they kept moving where they were and are large enough to be a person.
     """
-    areas, walked, stirred = np.zeros((3, len(chains)))
-    seconds = np.zeros(len(chains))
-    for place, chain in enumerate(chains):
-        alone = sum(track.alone for track in chain)
-        frames = sum(int(track.last["frame"] - track.first["frame"]) for track in chain)
-        seconds[place] = sum(track.end_s - track.start_s for track in chain)
-        if not alone or seconds[place] < _SHORTEST_S:
-            continue
-        areas[place] = sum(track.pixels for track in chain) / alone
-        size = sum(track.size_px for track in chain) / alone
-        # Both of a pair of opposite edges must move: a blob that grows has not travelled.
-        ranges = np.max([t.most_px for t in chain], 0) - np.min([t.least_px for t in chain], 0)
-        travel = hypot(*np.minimum(ranges[:2], ranges[2:])) / size
-        changed = sum(track.motion_energy for track in chain) * picture_pixels / areas[place]
-        stirring = changed * seconds[place] / frames / LAG_S
-        walked[place] = travel > _TRAVEL and stirring > 0.5 * _TRAVEL
-        stirred[place] = stirring > _STIRRING
+    deeds = np.array([_deeds(chain) for chain in chains]).reshape(-1, 4)
+    seconds, areas, travel, stirring = deeds.T
+    # Stirring is unknown for someone who never left another's side.
+    walked = (travel > _TRAVEL) & ~(stirring < 0.5 * _TRAVEL)
     walker = np.average(areas, weights=walked * seconds) if walked.any() else np.inf
-    sat = (stirred > 0) & (areas > min(_SITTER_SHARE * picture_pixels, _OF_A_WALKER * walker))
-    return (sat | (walked > 0) & (areas > _LEAST_OF_A_WALKER * walker)).tolist()
+    large = areas > min(_SITTER_SHARE * picture_pixels, _OF_A_WALKER * walker)
+    # What appeared with a change of light must walk: lamps flicker.
+    large &= np.array([not (chain and chain[0].first["doubtful"]) for chain in chains], bool)
+    return (
+        walked & (areas > _LEAST_OF_A_WALKER * walker) | (stirring > _STIRRING) & large
+    ).tolist()
+
+
+def _deeds(chain: Sequence[Track]) -> tuple[float, float, float, float]:
+    """Seconds in view, mean area, travel in its own sizes, and change in its own areas."""
+    seconds = sum(track.end_s - track.start_s for track in chain)
+    frames, measured = sum(t.frames for t in chain), sum(t.measured for t in chain)
+    pixels = sum(track.pixels for track in chain)
+    if not pixels or seconds < _SHORTEST_S:
+        return 0.0, 0.0, 0.0, 0.0
+    # Both of a pair of opposite edges must move: a blob that grows has not travelled.
+    ranges = np.max([t.most_px for t in chain], 0) - np.min([t.least_px for t in chain], 0)
+    travel = hypot(*np.minimum(ranges[:2], ranges[2:])) * frames / sum(t.size_px for t in chain)
+    changed = sum(track.changed for track in chain) / measured if measured else np.nan
+    return seconds, pixels / frames, travel, changed * seconds / LAG_S

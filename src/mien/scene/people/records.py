@@ -9,7 +9,12 @@ HEAD, TORSO, LOWER_ARMS, LEGS = range(len(PARTS))
 REASONS = (None, "touching", "hidden", "first_frame", "camera_move")
 MEASURED, TOUCHING, HIDDEN, FIRST_FRAME, CAMERA_MOVE = range(len(REASONS))
 
+# Less change than this share of a body's area, within the lag, is no sign of life.
+LIVELY = 0.03
+
 BANDS = 8
+# Differences in Y, U and V that count alike, and at which two colours begin to differ.
+COLOUR_UNITS = (28.0, 7.0, 7.0)
 
 SIGHTING = np.dtype(
     [
@@ -23,7 +28,7 @@ SIGHTING = np.dtype(
         *((name, "<f4", len(PARTS)) for name in ("part_x_px", "part_y_px", "motion_energy")),
         ("colours", "u1", (BANDS, 3)),  # mean YUV from head to foot; 0 if it can't be seen well
         ("reason", "u1"),
-        ("touching", "?"),
+        ("doubtful", "?"),  # its box is a guess, or it appeared just now with a change of light
         ("at_edge", "?"),
     ]
 )

@@ -9,6 +9,7 @@ import numpy as np
 from mien.scene.people.blobs import NOBODY
 from mien.scene.people.bodies import NO_FACE
 from mien.scene.people.grouping import start_body
+from mien.scene.people.leftovers import Leftovers
 from mien.scene.people.stature import expected_height
 
 _EVERY_S = 0.25
@@ -61,12 +62,15 @@ class Regrouper:
         self._fields = bodies[[*names, "left", "top", "right", "bottom"]]
         self._apart_s: dict[tuple[int, int], float] = {}
         self._doubts: Counter[int] = Counter()
+        self._leftovers = Leftovers()
         self._due_s = -np.inf
 
-    def update(self, used: int, owners: np.ndarray, now_s: float) -> None:
+    def update(self, used: int, sightings: np.ndarray, owners: np.ndarray, now_s: float) -> None:
         if now_s < self._due_s:
             return
         self._due_s = now_s + _EVERY_S
+        for track in self._leftovers.find(sightings, now_s, _EVERY_S):
+            self._bodies["track"][self._bodies["track"] == track] = 0
         found = [
             _Body(row, track, face != NO_FACE, *state, _Outline(left, top, right, foot))
             for row, (track, face, *state, left, top, right, foot) in enumerate(

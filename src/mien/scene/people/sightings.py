@@ -4,7 +4,7 @@ import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.people.bodies import COLUMNS, NO_FACE
-from mien.scene.people.records import BANDS, HIDDEN, MEASURED, TOUCHING
+from mien.scene.people.records import BANDS, HIDDEN, LIVELY, MEASURED, TOUCHING
 
 # A body that is not found for this long has gone. Longer gaps are closed when tracks are linked.
 LOST_S = 0.3
@@ -66,7 +66,7 @@ def describe_body(
     sighting.width_px, sighting.height_px = (right - left) * scale, (bottom - top) * scale
     sighting.x_px, sighting.y_px, sighting.pixels = x * scale, y * scale, body.pixels * scale**2
     sighting.vx_px_s, sighting.vy_px_s = body.vx * scale, body.vy * scale
-    sighting.touching = body.touching
+    sighting.doubtful = body.obscured or sighting.time_s < body.settled_s
     sighting.at_edge = left <= 1 or top <= 1 or right >= columns - 1 or bottom >= rows - 1
 
     clear = overlap <= _MOST_OVERLAP and not body.obscured
@@ -110,7 +110,8 @@ def add_movement(
         for part in range(counts.shape[1]):
             energy = counts[index, part] * energy_of_pixel
             sighting.motion_energy[part] = energy if sighting.reason == MEASURED else np.nan
-        body.stirred += lags * moved / max(body.area, 1.0)
+        if moved > LIVELY * body.area and body.settled_s < 0:
+            body.stirred += lags * moved / max(body.area, 1.0)
         body.proven |= body.stirred > _STIRRING and body.alone_s > 1
 
 
@@ -120,7 +121,7 @@ def retire(bodies: np.ndarray, now_s: float) -> int:
     used = 0
     for index in range(len(bodies)):
         body = bodies[index]
-        if body.pixels > _LEAST_SHOWN * body.area or not body.touching:
+        if body.pixels > _LEAST_SHOWN * body.area or not (body.touching or body.obscured):
             body.shown_s = now_s
         if now_s - body.seen_s > LOST_S or now_s - body.shown_s > _HIDDEN_S:
             body.track = 0

@@ -56,6 +56,7 @@ class PeopleTracker:
         self._doubtful = np.zeros(MOST_BODIES, np.int64)
         self._boxes = np.zeros((2, MOST_BODIES, 4))
         self._time_s: float | None = None
+        self._relit_s = -np.inf
         self.kept: list[Box] = []
         """The boxes of proven people, which the scene model must not absorb."""
         self.heads: list[Box] = []
@@ -84,6 +85,8 @@ class PeopleTracker:
             self._start(view)
         step_s = LAG_S if self._time_s is None else max(view.time_s - self._time_s, 1e-4)
         last_s, self._time_s = self._time_s or 0.0, view.time_s
+        if view.light_change:
+            self._relit_s = view.time_s
         if view.cut:
             self._bodies["track"], self._stature[:], self._used = 0, 0, 0
         mask = view.mask
@@ -101,7 +104,7 @@ class PeopleTracker:
         if count or self._zones:
             self._measure_movement(view, self._sightings[:count], step_s)
         if count:
-            self._regrouper.update(self._used, self.owners, view.time_s)
+            self._regrouper.update(self._used, self._sightings[:count], self.owners, view.time_s)
             bodies.learn_looks(self._bodies, view.cells, mask, self.owners, view.time_s, step_s)
         return Observed(self._sightings[:count], self._regions[:region_count], self._zone_energies)
 
@@ -127,7 +130,7 @@ class PeopleTracker:
         count = contact.share_runs(every, found, self._claimed, runs, view.cells, self._owned)
         owned = self._owned[:count]
         bodies.measure(every, owned)
-        bodies.follow(every, stature, now_s, step_s)
+        bodies.follow(every, stature, now_s, step_s, self._relit_s)
         learn_stature(stature, every, *mask.shape, step_s)
         self._used = sightings.retire(every, now_s)
         return owned

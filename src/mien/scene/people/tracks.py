@@ -8,7 +8,7 @@ from math import sqrt
 
 import numpy as np
 
-from mien.scene.people.records import BANDS
+from mien.scene.people.records import BANDS, LIVELY, MEASURED
 
 
 @dataclass
@@ -21,11 +21,15 @@ class Track:
     colours: np.ndarray = field(default_factory=lambda: np.zeros((BANDS, 3)))
     colour_counts: np.ndarray = field(default_factory=lambda: np.zeros((BANDS, 1)))
     """The sum of each band's colours, and in how many frames it was seen."""
-    alone: int = 0
-    """The number of frames in which it touched no other. The sums below are over those."""
+    stirred_frame: int = -1
+    """The last frame in which it was not known to be still and faceless."""
+    frames: int = 0
+    """The number of frames in which it was not `doubtful`. The sums below are over those."""
+    measured: int = 0
     pixels: float = 0.0
     size_px: float = 0.0
-    motion_energy: float = 0.0
+    changed: float = 0.0
+    """Lively movement, in shares of its own area."""
     least_px: np.ndarray = field(default_factory=lambda: np.full(4, np.inf))
     most_px: np.ndarray = field(default_factory=lambda: np.full(4, -np.inf))
     """How far its left, top, right and bottom edges ranged."""
@@ -34,9 +38,7 @@ class Track:
 
     @cached_property
     def typical_size_px(self) -> float:
-        """The side of a square as large as its box."""
-        last = sqrt(abs(self.last["width_px"] * self.last["height_px"])) + 1
-        return (self.size_px + last) / (self.alone + 1)
+        return (self.size_px + box_size_px(self.last)) / (self.frames + 1)
 
     @property
     def start_s(self) -> float:
@@ -47,7 +49,12 @@ class Track:
         return float(self.last["time_s"])
 
 
-def summarise(pieces: Iterable[np.ndarray]) -> dict[int, Track]:
+def box_size_px(sighting: np.void) -> float:
+    """The side of a square as large as a sighting's box."""
+    return sqrt(max(sighting["width_px"] * sighting["height_px"], 1.0))
+
+
+def summarise(pieces: Iterable[np.ndarray], picture_pixels: int) -> dict[int, Track]:
     """The tracks in pieces of `SIGHTING`s, by number, in order of appearance."""
     tracks: dict[int, Track] = {}
     for piece in filter(len, pieces):
@@ -57,21 +64,25 @@ def summarise(pieces: Iterable[np.ndarray]) -> dict[int, Track]:
             first, last = own[[0, -1]]
             track = tracks.setdefault(number, Track(first, last))
             track.last = last
+            alive = (own["motion_energy"].sum(axis=1) != 0) | (own["face"] >= 0)
+            track.stirred_frame = int(own["frame"][alive].max(initial=track.stirred_frame))
             track.faces.update(own["face"][own["face"] >= 0].tolist())
             track.colours += own["colours"].sum(axis=0)
             track.colour_counts += (own["colours"][..., 1:2] > 0).sum(axis=0)
-            _add(track, own[~own["touching"]])
+            _add(track, own[~own["doubtful"]], picture_pixels)
     return tracks
 
 
-def _add(track: Track, rows: np.ndarray) -> None:
+def _add(track: Track, rows: np.ndarray, picture_pixels: int) -> None:
     if not len(rows):
         return
     left, top, width, height = (rows[f"{n}_px"] for n in ("left", "top", "width", "height"))
     edges = np.array([left, top, left + width, top + height])
-    track.alone += len(rows)
+    track.measured += np.count_nonzero(rows["reason"] == MEASURED)
+    track.frames += len(rows)
     track.pixels += float(rows["pixels"].sum())
     track.size_px += float(np.sqrt(width * height).sum())
-    track.motion_energy += float(np.nansum(rows["motion_energy"]))
+    changed = rows["motion_energy"].sum(axis=1) * picture_pixels / np.maximum(rows["pixels"], 1)
+    track.changed += float(changed[changed > LIVELY].sum())
     track.least_px = np.minimum(track.least_px, edges.min(axis=1))
     track.most_px = np.maximum(track.most_px, edges.max(axis=1))
