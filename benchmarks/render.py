@@ -15,7 +15,7 @@ from benchmarks import SHARED
 from mien.report.render import render
 from mien.video import Mp4Writer, Video
 
-FRAME_COUNTS = (300, 3000)
+FRAME_COUNTS = (150, 1500)
 
 
 def transcode(source, path, count):

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 import mien
-from tests.browsing import chromium, press, serving
+from tests.browsing import chromium, serving, settle
 from tests.clips import write_video
 from tests.lively_portrait import LivelyPortrait
 
@@ -30,10 +30,12 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         result = mien.code(write_video(Path(scratch) / "visit.mp4", pictures, FPS), scratch)
         with serving(result.folder) as server, chromium() as browser:
-            page = browser.new_page(viewport={"width": 1280, "height": 850})
+            page = browser.new_page(viewport={"width": 1280, "height": 800})
             page.goto(server.url)
             page.locator("#video").wait_for()
-            press(page, "n")
+            page.locator("#events li", has_text="brow raise").first.click()
+            page.mouse.move(0, 0)
+            settle(page)
             shot = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
     shot.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=5).save(
         Path(__file__).with_suffix(".png"), optimize=True

@@ -1,4 +1,4 @@
-"""The public-domain portrait, made to blink, raise its brows, nod and sway at known times."""
+"""The public-domain portrait, made to blink, raise its brows and nod at known times."""
 
 import cv2
 import numpy as np
@@ -20,6 +20,7 @@ class LivelyPortrait:
 
     def __init__(self, blinks_s=(), raises_s=(), phase_s=0):
         self._blinks_s, self._raises_s, self._phase_s = blinks_s, raises_s, phase_s
+        self._random = np.random.default_rng(phase_s)
         photograph = cv2.imread(str(models.fetch("portrait")))[:288, 96:352]
         self._picture = cv2.resize(photograph, SIZE, interpolation=cv2.INTER_CUBIC)
         self._face = RenderedFace(self._picture)
@@ -45,9 +46,10 @@ class LivelyPortrait:
             moved_mm=closed * self._blink + raised * self._raise,
             background=self._picture,
         )
-        lean_deg = 3 * np.sin(0.9 * phase) * np.sin(0.17 * phase) ** 2
-        lean = cv2.getRotationMatrix2D((SIZE[0] / 2, SIZE[1]), lean_deg, 1)
-        return cv2.warpAffine(picture, lean, SIZE, borderMode=cv2.BORDER_REFLECT)
+        # With no noise from a sensor, a head at rest would be a frozen stream.
+        return cv2.add(
+            picture, self._random.integers(0, 6, (*picture.shape[:2], 1), np.uint8).repeat(3, 2)
+        )
 
 
 def pulses(time_s, middles_s, half_s):

@@ -70,7 +70,8 @@ class FaceFigure:
         self._tile = tile = _FACE_TILES_PX[self._rows]
         self._warp = FrontalWarp(tile, tile, _FACE_MM / tile, _EYE_ROW * tile)
         outline = cv2.convexHull(self._warp.locate(canonical_face().points_mm).astype(np.int32))
-        self._inside = cv2.fillConvexPoly(np.zeros((tile, tile), np.uint8), outline, (1,)) > 0
+        self._inside = cv2.fillConvexPoly(np.zeros((tile, tile), np.uint8), outline, (1,))
+        self._blank = np.full((tile, tile, 3), bgr(GROUND), np.uint8)
 
     def __call__(self, frame: Frame, seen: Seen) -> np.ndarray:
         stored = self._overlay.rows("faces", frame)
@@ -78,8 +79,7 @@ class FaceFigure:
         picture = frame.to_bgr()
         shown = [(person, face) for person, face in faces.items() if face][: self._rows]
         tiles = [self._tiles(frame, picture, person, face) for person, face in shown]
-        blank = np.full((self._tile, self._tile, 3), bgr(GROUND), np.uint8)
-        tiles += [(blank, blank)] * (self._rows - len(tiles))
+        tiles += [(self._blank, self._blank)] * (self._rows - len(tiles))
         meshes, warps = (np.vstack(column) for column in zip(*tiles, strict=True))
         width = round(len(meshes) * frame.width / frame.height)
         return np.hstack(
@@ -96,9 +96,8 @@ class FaceFigure:
         mesh = self._mesh(picture, face)
         Pen(mesh).tag(person, 0, 0, self._overlay.colours[person])
         luma = cv2.convertScaleAbs(np.maximum(self._warp(frame, face), 16) - 16, alpha=255 / 219)
-        return mesh, np.where(
-            self._inside[..., None], luma[..., None], np.array(bgr(GROUND), np.uint8)
-        )
+        warp = cv2.cvtColor(luma, cv2.COLOR_GRAY2BGR)
+        return mesh, cv2.copyTo(warp, self._inside, self._blank.copy())
 
     def _mesh(self, picture: np.ndarray, face: Face) -> np.ndarray:
         """The triangles that face the camera, over a dimmed close-up."""

@@ -91,8 +91,10 @@ class LanePainter {
       this.fill(reason === "not_in_view" ? theme.wash : this.hatch, 1, x, 1, width, height - 1);
     }
     const bottom = height - (lane.hasEvents ? BAR_PX + REVIEWED_PX + 2 : 1);
-    if (lane.what === "head_pose") this.angleScale(lane.traces[0].high, (3 + bottom) / 2);
+    const isAngles = lane.what === "head_pose";
+    if (isAngles) this.fill(theme.line, 1, 0, (3 + bottom) / 2, view.width, 1);
     for (const trace of lane.traces) this.trace(trace, 3, bottom);
+    if (isAngles) this.note(`±${lane.traces[0].high}°`);
     if (!lane.hasEvents) return;
     for (const [start, end] of store.spansBetween(subject.reviewed, view.start, view.end)) {
       const [x, width] = this.extent(start, end, 1);
@@ -101,10 +103,12 @@ class LanePainter {
     for (const event of store.eventsBetween(subject, view.start, view.end)) this.event(event, lane);
   }
 
-  angleScale(high, middle) {
-    this.fill(theme.line, 1, 0, middle, view.width, 1);
-    Object.assign(this.context, { fillStyle: theme.quiet, font: `10px ${theme.font}` });
-    this.context.fillText(`±${high}°`, 4, 12);
+  note(text) {
+    const { context } = this;
+    context.font = `10px ${theme.font}`;
+    this.fill(theme.card, 0.85, 2, 2, context.measureText(text).width + 4, 12);
+    Object.assign(context, { fillStyle: theme.quiet, globalAlpha: 1 });
+    context.fillText(text, 4, 12);
   }
 
   event(event, { colour, height }) {

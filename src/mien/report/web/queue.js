@@ -91,9 +91,9 @@ on("state", () => {
   fillMenu($("only-person"), [["", "Everyone"], ...options(store.persons, words.person)]);
   fillMenu($("only-action"), [["", "All actions"], ...options(store.actions, words.action)]);
   const { person, event, span } = selection;
-  const everyone = [...store.subjects.keys(), null];
+  const usual = [...series.tables.faces.keys(), ...store.subjects.keys(), null][0];
   selection.set({
-    person: store.subjects.has(person) ? person : everyone[0],
+    person: store.subjects.has(person) ? person : usual,
     event: event && findAgain(event),
     span,
   });
