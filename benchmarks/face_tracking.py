@@ -1,0 +1,206 @@
+"""Identity, detection and cost of the face tracker, on videos made from ../shared.
+
+    python -m benchmarks.face_tracking [PART ...]
+
+The parts are the functions in `PARTS`; with none named, all run.
+"""
+
+import csv
+import itertools
+import re
+import sys
+import time
+
+import cv2
+import numpy as np
+
+from mien.face import FaceTracker, FrontalWarp, find_faces
+from mien.face.mesh import Mesh, window_around
+from mien.video import Frame, Video
+from tests.face_videos import FPS, Tracked, blank, looped, pasted, pictures_of
+from training.canonical_face import SHARED, photographs
+
+WIDTH, HEIGHT = 360, 288
+
+
+def speakers(count: int = 10) -> list[list[np.ndarray]]:
+    return [pictures_of(path) for path in sorted(SHARED.glob("clips/grid/*.mpg"))[:count]]
+
+
+def four_faces(clips: list, away: range = range(50, 175), frames: int = 225) -> Tracked:
+    """Four tiles. The second speaker is gone during `away`."""
+
+    def picture(index: int) -> np.ndarray:
+        tiles = [looped(clip, index) for clip in clips[:4]]
+        tiles[1] = blank(WIDTH, HEIGHT) if index in away else tiles[1]
+        return np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])
+
+    return Tracked(map(picture, range(frames)))
+
+
+def tile_of(_: int, face) -> int:
+    return int(face.x_px // WIDTH + 2 * (face.y_px // HEIGHT))
+
+
+def alternating(first: list, second: list, turn: int = 15) -> list[list[int]]:
+    """Who each of Mien's people was, when two speakers take turns in one place."""
+    pictures = ((first, second)[index // turn % 2][index] for index in range(4 * turn))
+    return Tracked(pictures).truths(lambda index, _: index // turn % 2)
+
+
+def crossing(back: list, front: list, frames: int = 75) -> list[list[int]]:
+    """Who each of Mien's people was, when one speaker passes in front of another."""
+    lefts = np.linspace(0, 440, frames)
+
+    def picture(index: int) -> np.ndarray:
+        canvas = pasted(blank(640, HEIGHT), back[index][:, 80:280], 440 - lefts[index], 0)
+        return pasted(canvas, front[index][:, 80:280], lefts[index], 0)
+
+    def who(index: int, face) -> int:
+        alone = find_faces(Frame.from_bgr(front[index][:, 80:280]))[0]
+        return int(abs(face.x_px - lefts[index] - alone.x_px) < 15)
+
+    return Tracked(map(picture, range(frames))).truths(who)
+
+
+def room_distance(clips: list, arrives: int = 0, frames: int = 75) -> Tracked:
+    """Two faces 60 px wide in 1080p. The second is there from frame `arrives`."""
+    scales = [60 / find_faces(Frame.from_bgr(clip[0]))[0].box[2] for clip in clips]
+    wall = blank(1920, 1080)
+
+    def picture(index: int) -> np.ndarray:
+        canvas = pasted(wall, clips[0][index], 560, 380, scales[0])
+        return pasted(canvas, clips[1][index], 1500, 650, scales[1]) if index >= arrives else canvas
+
+    return Tracked(map(picture, range(frames)))
+
+
+def grid() -> None:
+    clips = speakers()
+    for group in (clips[:4], clips[4:8]):
+        print("four faces, one away for 5 s; people by tile:", four_faces(group).truths(tile_of))
+    results = [alternating(*pair, turn=10) for pair in itertools.combinations(clips, 2)]
+    swapped = sum(any(len(person) > 1 for person in people) for people in results)
+    exact = results.count([[0], [1]])
+    print(f"alternating: {len(results)} pairs, {swapped} with a swap, {exact} exactly two people")
+    print("crossing:", [crossing(*clips[n : n + 2]) for n in range(0, 10, 2)])
+    counts = [len(faces) for n in (0, 4, 8) for faces in room_distance(clips[n : n + 2]).faces]
+    print(f"60 px faces in 1080p: both found in {np.mean(np.equal(counts, 2)):.1%} of frames")
+    waits = []
+    for arrives in (13, 16, 19, 22):
+        counts = [len(faces) for faces in room_distance(clips[:2], arrives, 50).all_faces]
+        waits.append((counts.index(2) - arrives) / FPS)
+    print(f"a new 60 px face is found after at most {max(waits):.2f} s")
+
+
+def london() -> None:
+    """Stills of people in one studio and one kind of shirt: the hardest to tell apart."""
+    neutral, smiling = (
+        [image for _, image in photographs("london", f"_{look}.jpg")]
+        for look in ("neutral", "smiling")
+    )
+    spliced = [
+        Tracked([a] * 4 + [b] * 4 + [a] * 4, fps=5).count
+        for a, b in zip(neutral, smiling, strict=True)
+    ]
+    print(f"neutral, smiling, neutral: one person for {spliced.count(1)} of {len(spliced)}")
+    people = Tracked((image for image in neutral for _ in range(4)), fps=5).truths(
+        lambda index, _: index // 4
+    )
+    print(f"{len(neutral)} people in turn, in one place: {len(people)} found")
+
+
+def tilt_and_pan(name: str) -> list[int]:
+    return [int(angle) for angle in re.findall(r"[+-]\d+", name)]
+
+
+def pointing() -> None:
+    found, signs = [], []
+    for name, image in photographs("pointing04"):
+        tilt, pan = tilt_and_pan(name)
+        faces = find_faces(Frame.from_bgr(image))
+        found.append(bool(faces))
+        if faces:
+            signs.append((pan, tilt, *faces[0].pose.angles_deg()[:2], faces[0].yaw_deg, len(faces)))
+    pan, tilt, yaw, pitch, reported, counts = np.transpose(signs)
+    print(f"Pointing'04: {np.mean(found):.1%} of {len(found)} found, {np.sum(counts > 1)} twice")
+    print(f"  with a pose: {np.sum(np.isfinite(reported)) / len(found):.1%}")
+    for name, asked, read in (("pan", pan, yaw), ("tilt", tilt, pitch)):
+        right = np.mean((asked * read > 0)[asked != 0])
+        medians = {int(a): round(np.median(read[asked == a])) for a in np.unique(asked)}
+        print(f"  {name}: right sign in {right:.1%}; median reading {medians}")
+
+
+def courtroom() -> None:
+    """Real shots, with bystanders. The scored witness should be one person and always seen."""
+    whole, seen, eyes = [], [], []
+    with (SHARED / "faces" / "clips.csv").open(encoding="utf-8") as file:
+        for clip in csv.DictReader(file):
+            span = {"start_s": float(clip["start_s"]), "end_s": float(clip["end_s"])}
+            tracked = Tracked(
+                Video(SHARED / "faces/videos" / f"{clip['clip']}.mp4", **span).frames()
+            )
+            usual, size = (
+                (float(clip["face_x"]), float(clip["face_y"])),
+                float(clip["outer_eye_px"]),
+            )
+            witness = [
+                min(near, key=lambda face: np.hypot(*np.subtract((face.x_px, face.y_px), usual)))
+                for faces in tracked.faces
+                if (near := [face for face in faces if 0.75 < face.outer_eye_px / size < 1.5])
+            ]
+            people = {tracked.person_of[face.track] for face in witness}
+            whole.append(len(people) == 1)
+            seen.append((len(witness), len(tracked.faces)))
+            eyes += [face.reasons.eyes is None for face in witness]
+            if len(people) != 1:
+                print(f"  {clip['clip']}: {len(people)} people")
+    print(f"courtroom: the witness is one person in {sum(whole)} of {len(whole)} clips")
+    print(
+        f"  seen in {np.divide(*np.sum(seen, axis=0)):.1%} of frames, eyes in {np.mean(eyes):.1%} of those"
+    )
+
+
+def cost() -> None:
+    """CPU time for each frame, beside that of the mesh alone on the same frames."""
+    talking = list(Video(SHARED / "clips/talking_head.mp4").frames())
+    clips = speakers(4)
+    inputs = {
+        "one face, 360p": talking,
+        "one face, 1080p": (cv2.resize(f.to_bgr(), (1920, 1080)) for f in talking[:240]),
+        "four faces, 720 by 576": (
+            np.vstack(
+                [np.hstack([looped(clip, n) for clip in row]) for row in (clips[:2], clips[2:])]
+            )
+            for n in range(240)
+        ),
+    }
+    mesh, warp = Mesh(), FrontalWarp()
+    for name, pictures in inputs.items():
+        tracker, spent = FaceTracker(), []
+        for index, picture in enumerate(pictures):
+            frame = (
+                picture
+                if isinstance(picture, Frame)
+                else Frame.from_bgr(picture, index, index / FPS)
+            )
+            marks = [time.process_time()]
+            faces = tracker.update(frame)
+            marks.append(time.process_time())
+            for face in faces:
+                warp(frame, face)
+            marks.append(time.process_time())
+            for face in faces:
+                mesh(frame, window_around(face.landmarks_px))
+            spent.append(np.diff([*marks, time.process_time()]))
+        tracking, warping, alone = 1000 * np.mean(spent[10:], axis=0)
+        print(
+            f"{name}: tracker {tracking:.2f} ms, warp {warping:.2f} ms, mesh alone {alone:.2f} ms"
+        )
+
+
+PARTS = {part.__name__: part for part in (grid, london, pointing, courtroom, cost)}
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or PARTS:
+        PARTS[chosen]()
