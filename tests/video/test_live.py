@@ -16,12 +16,13 @@ from clips import write_video
 import mien
 from benchmarks.live_servers import PASSWORD, Camera
 from mien import Settings
-from mien.pipeline.live import LiveCoder
+from mien.errors import MienError
+from mien.pipeline.live import LiveCoder, _doll
 from mien.pipeline.live_events import Stays
 from mien.pipeline.live_persons import Persons
 from mien.results import Event
 from mien.scene.people.records import SIGHTING
-from mien.video import Video, backlog
+from mien.video import Frame, Video, backlog
 
 FPS = 30
 
@@ -123,6 +124,28 @@ def test_ctrl_c_leaves_a_result(pictures, tmp_path):
     assert (result.folder / "report.html").exists()
     assert "Traceback" not in err
     assert PASSWORD not in err
+
+
+def test_a_limit_met_late_keeps_what_came_before(
+    patient, pictures, tmp_path, run_mien, monkeypatch
+):
+    update = LiveCoder.update
+
+    def refuse(coder, frame):
+        if frame.index == 20:
+            raise MienError("Too many faces.")
+        return update(coder, frame)
+
+    monkeypatch.setattr(LiveCoder, "update", refuse)
+    with Camera("rtsp", pictures[:30], FPS, speed=10) as camera:
+        status, _, err = run_mien("live", camera.url, "-o", tmp_path, "--only", "face")
+    assert (status, only_result(tmp_path).faces.num_rows) == (1, 20)
+    assert "from 0.67 s to the end: Too many faces." in err
+
+
+def test_the_rehearsal_reaches_the_face_kernels(tmp_path):
+    measurer = LiveCoder(tmp_path, Settings(only="face"), FPS).measurer
+    assert len(measurer.update(Frame.from_bgr(_doll(100))).faces) == 1
 
 
 def test_a_source_that_cannot_be_opened_leaves_nothing(pictures, tmp_path, run_mien):

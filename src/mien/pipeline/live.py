@@ -9,8 +9,10 @@ from datetime import datetime
 from itertools import chain, count
 from pathlib import Path
 
+import cv2
 import numpy as np
 
+from mien.errors import MienError
 from mien.pipeline import job
 from mien.pipeline.live_events import LiveEvents
 from mien.pipeline.measure import Measurer
@@ -22,6 +24,17 @@ from mien.video.live import LiveVideo
 
 _REHEARSAL_FRAMES = 12
 _REHEARSAL_FPS = 5
+# Mirrored ellipses, each a centre, half-axes and BGR: trunk, hair, face, brows, eyes, nose, mouth.
+_DOLL = (
+    ((0, 240), (80, 75), (140, 60, 40)),
+    ((0, 92), (54, 62), (20, 30, 45)),
+    ((0, 110), (47, 62), (140, 165, 215)),
+    ((20, 85), (14, 3), (40, 50, 70)),
+    ((20, 99), (11, 5), (235, 235, 235)),
+    ((20, 99), (5, 5), (40, 30, 25)),
+    ((5, 124), (4, 2), (70, 85, 130)),
+    ((0, 143), (18, 5), (90, 90, 170)),
+)
 
 _log = logging.getLogger(__name__)
 
@@ -102,7 +115,16 @@ def _follow(video: LiveVideo, coder: LiveCoder, end_s: float) -> Iterator[Event 
             told += 1
         if frame is None or frame.time_s >= end_s:
             break
-        yield from coder.update(frame)
+        try:
+            yield from coder.update(frame)
+        except (
+            MienError
+        ) as error:  # such as too many faces: a file can be coded again, but not this
+            if not frame.index:
+                raise
+            video.lost.append(LostSpan(frame.time_s, None, str(error).rstrip(".")))
+            yield video.lost[-1]
+            break
     yield from coder.finish()
 
 
@@ -112,9 +134,17 @@ def _rehearse(settings: Settings) -> None:
         coder = LiveCoder(Path(draft), settings, _REHEARSAL_FPS)
         with coder.measurer:
             for index in range(_REHEARSAL_FRAMES):
-                image = np.full((240, 320, 3), 60, np.uint8)
-                image[60:200, max(0, 20 * index - 100) : max(0, 20 * index - 50)] = 200
-                coder.update(Frame.from_bgr(image, index, index / _REHEARSAL_FPS))
+                coder.update(Frame.from_bgr(_doll(100 + 8 * index), index, index / _REHEARSAL_FPS))
+            coder.finish()
+
+
+def _doll(x: int) -> np.ndarray:
+    """A picture of someone at `x`, drawn just well enough for the face networks."""
+    image = np.full((240, 320, 3), 90, np.uint8)
+    for (right, y), axes, colour in _DOLL:
+        for side in {-right, right}:
+            cv2.ellipse(image, (x + side, y), axes, 0, 0, 360, colour, cv2.FILLED)
+    return cv2.GaussianBlur(image, (0, 0), 1.2)
 
 
 def _new_folder(out: Path, name: str) -> Path:
