@@ -10,6 +10,7 @@ import io
 import tomllib
 import zipfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from mien.face import find_faces
 from mien.pipeline.face_tables import records_of
 from mien.results import spans
 from mien.video import Frame
+from tests.animated_face import AnimatedFace, Move, records_of_pictures
 from training.canonical_face import SHARED, photographs
 
 FACES = SHARED / "faces"
@@ -36,6 +38,10 @@ SHUT_OPENING, NEAR_BLINK_S = 0.08, 0.4
 def rows_of(name: str, folder: Path = FACES) -> list[dict[str, str]]:
     with (folder / f"{name}.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def own_labels() -> dict[str, dict]:
+    return tomllib.loads(Path(__file__).with_name("action_labels.toml").read_text("utf-8"))
 
 
 def cached(path: Path, make: Callable[[], np.ndarray]) -> np.ndarray:
@@ -64,7 +70,7 @@ def scored_records(clip: dict[str, str], work: Path) -> np.ndarray:
 
 def clip_lessons(work: Path) -> dict[str, Lesson]:
     """A lesson for each clip, by its name."""
-    extra = tomllib.loads(Path(__file__).with_name("action_labels.toml").read_text("utf-8"))
+    extra = own_labels()
     blinks, brows, lessons = rows_of("blinks"), rows_of("brows"), {}
     for clip in rows_of("clips"):
         name, records = clip["clip"], scored_records(clip, work)
@@ -115,7 +121,7 @@ def labelled_photographs(name: str, work: Path) -> Photographs:
     """The largest face of each picture of a set. `frame` is its row in the set's labels.
 
     Few people who are photographed have their eyes shut or their brows up or down, so all count as
-    examples of those actions' absence.
+    examples of those actions' absence unless they are labelled otherwise.
     """
     with zipfile.ZipFile(SHARED / "stills" / f"{name}.zip") as archive:
         rows = list(csv.DictReader(io.StringIO(archive.read("labels.csv").decode())))
@@ -132,6 +138,9 @@ def labelled_photographs(name: str, work: Path) -> Photographs:
     records = cached(work / f"{name}.npy", measure)
     rows = [rows[number] for number in records["frame"]]
     labels = dict.fromkeys((BLINK, EYES_CLOSED, BROW_RAISE, BROW_LOWER), np.full(len(rows), ABSENT))
+    for action, numbers in own_labels().get(name, {}).items():
+        shown = np.isin([row["file"] for row in rows], [f"file{n:04}.jpg" for n in numbers])
+        labels[action] = np.where(shown, SHOWN, ABSENT)
     labels[SMILE] = np.array([SHOWN if row["smile"] == "1" else ABSENT for row in rows])
     who = np.array([f"{name} {row.get('person', row['file'])}" for row in rows])
     return Photographs(who, records, labels)
@@ -150,5 +159,47 @@ def spliced_smiles(london: Photographs) -> Iterator[Lesson]:
         records = pair[np.repeat([0, 1, 0], 10)]
         records["frame"], records["time_s"] = np.arange(30), np.arange(30) / 10
         yield Lesson(
-            participant, records, {SMILE: [Example(1, 1.9)]}, {SMILE: [(0, 3)]}, weight=0.2
+            participant,
+            records,
+            {SMILE: [Example(1, 1.9)]},
+            {SMILE: [(0, 3)]},
+            made_up=True,
         )
+
+
+def animated_lessons(work: Path) -> Iterator[Lesson]:
+    """London faces that are made to move their brows, shut their eyes, look down and turn.
+
+    The clips have few people who lower their brows, and few views from above or below.
+    """
+    moves = {BROW_RAISE: (0.7, 1.5), BROW_LOWER: (2.0, 2.8), "lids": (3.2, 3.9)}
+    turning_s, duration_s, fps = 4.8, 7.8, 10
+
+    def measure(image: np.ndarray, seed: int) -> np.ndarray:
+        rng = np.random.default_rng(seed)
+        script = [
+            Move(part, *span, 1 if part == "lids" else rng.uniform(0.6, 1.1), 0.01, 0.01)
+            for part, span in {**moves, "gaze_down": (4.2, 4.8)}.items()
+        ]
+        start, phase = rng.normal(0, (8, 5, 3)), rng.uniform(0, 2 * np.pi)
+
+        def pose_deg(time_s: float) -> np.ndarray:
+            reach, angle = np.clip((time_s - turning_s) / 0.8, 0, 1), phase + 2.8 * time_s
+            turned = np.array([38 * np.cos(angle), 27 * np.sin(angle), 0])
+            return (1 - reach) * (start + 2 * np.sin(time_s * np.arange(2, 5))) + reach * turned
+
+        size_px = rng.uniform(55, 100)
+        pictures = AnimatedFace(image).pictures(script, duration_s, fps, pose_deg, seed, size_px)
+        return records_of_pictures(pictures, fps)
+
+    examples = {
+        EYES_CLOSED if part == "lids" else part: [Example(onset_s + 0.05, offset_s - 0.05)]
+        for part, (onset_s, offset_s) in moves.items()
+    }
+    coded = dict.fromkeys((*examples, SMILE), ((0, duration_s),))
+    for file, image in photographs("london", "_neutral.jpg"):
+        if is_london_pupil(participant := f"london {file[:3]}"):
+            records = cached(
+                work / f"animated {file[:3]}.npy", partial(measure, image, int(file[:3]))
+            )
+            yield Lesson(participant, records, examples, coded, made_up=True)

@@ -55,7 +55,11 @@ def gather(work: Path) -> Material:
             for action, labels in genki.labels.items()
         },
     )
-    return Material(data.clip_lessons(work), list(data.spliced_smiles(london)), photographs)
+    return Material(
+        data.clip_lessons(work),
+        [*data.spliced_smiles(london), *data.animated_lessons(work)],
+        photographs,
+    )
 
 
 def main() -> None:

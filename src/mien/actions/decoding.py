@@ -105,12 +105,11 @@ def decode(
     found: dict[str, list[Movement]] = {action: [] for action in model.actions}
     for column, (action, detector) in enumerate(model.detectors.items()):
         for rows in unbroken(times_s, trace["reason"][:, column] == 0):
-            margins = trace["change"][rows, column]
+            still, change = trace["still"][rows, column], trace["change"][rows, column]
             if isinstance(detector, HeldDetector):
-                change, excess = rests[action]
-                chances, movements = detector.decode(times_s[rows], margins - change, excess)
+                chances, movements = detector.decode(times_s[rows], still, change, rests[action])
             else:
-                chances, movements = detector.decode(times_s[rows], margins)
+                chances, movements = detector.decode(times_s[rows], change)
             scores[rows, column] = chances
             found[action] += [Movement(*rows[list(m[:3])].tolist(), *m[3:]) for m in movements]
     if lids.BLINK in found and lids.EYES_CLOSED in found:
@@ -127,6 +126,12 @@ def decode(
             events.append(_event(trace, times_s, action, movement, person))
         scores[:, column] = agreeing
     return Decoded(scores, events)
+
+
+def events_in(records: np.ndarray, model: Model) -> list[Event]:
+    """The events in one person's records, under the default settings."""
+    trace = trace_of([records], model)
+    return decode(trace, model, rest_of(trace, model)).events
 
 
 def unbroken(times_s: np.ndarray, seen: np.ndarray) -> Iterator[np.ndarray]:

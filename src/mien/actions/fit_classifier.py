@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,11 +16,13 @@ FOLDS = 4
 COSTS = (30.0, 150.0)
 LANDMARK_WEIGHTS = (0.0, 0.4)
 KERNEL_K = 4.0
-MOST_SAMPLES = 3000  # of each class, for each SVM
+MOST_SAMPLES = 2000  # of each class, for each SVM
 PHOTOGRAPH_SHARE = 0.3  # of a class that recordings have too
 # Coders differ by a few frames on where an event ends, so the frames beside one teach nothing.
 CLEARANCE_S = {True: 0.25, False: 0.1}
 _SURROUNDINGS_S = np.linspace(-0.5, 0.5, 9)
+
+Choice = TypeVar("Choice")
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def fit_classifier(
         replace(one, records=one.records[widest.reasons(one.records) == 0]) for one in lessons
     ]
     stills, changes = _samples(action, widest, lessons, photographs)
-    fold_of = _folds(stills)
+    fold_of = _folds(stills, changes)
     k = KERNEL_K if kernel else None
 
     def choose(
@@ -92,7 +94,7 @@ def fit_classifier(
                     margins[folds == n] = machine.margins(narrowed.inputs[folds == n])
                 trial = view, cost, [*machines, _fit(narrowed, cost, k)], margins
                 trials.append((_average_precision(margins, samples), trial))
-        return max(trials, key=lambda trial: trial[0])[1]
+        return simplest_near_best(trials)
 
     views = [replace(widest, landmarks=weight) for weight in LANDMARK_WEIGHTS]
     # Differences within a person need people who show both the action and its absence.
@@ -115,6 +117,12 @@ def fit_classifier(
         margins[~stills.shown],
         {"landmark_weight": view.landmarks, "still_cost": cost, "change_cost": change_cost},
     )
+
+
+def simplest_near_best(trials: Sequence[tuple[float, Choice]]) -> Choice:
+    """Of (score, choice) pairs, simplest first. With so few people, a small lead is chance."""
+    best = max(score for score, _ in trials)
+    return next(choice for score, choice in trials if 1 - score <= 1.15 * (1 - best) + 0.002)
 
 
 def fit_odds(margins: np.ndarray, shown: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -176,6 +184,7 @@ def _samples(
     inputs, differences, shown, weights, names = map(np.concatenate, zip(*pieces, strict=True))
     stills = _Samples(inputs, shown, weights * balance(shown, names), names)
     changes = stills._replace(inputs=differences).where(~np.isnan(differences[:, 0]))
+    stills = stills.where(~(shown & (weights < 1)))
     if photographs and action.name in photographs.labels:
         stills = _with_photographs(stills, view, photographs, photographs.labels[action.name])
     return stills, changes
@@ -229,10 +238,11 @@ def _nearest(times_s: np.ndarray, wanted_s: np.ndarray) -> np.ndarray:
     return ((times_s[1:] + times_s[:-1]) / 2).searchsorted(wanted_s)
 
 
-def _folds(samples: _Samples) -> dict[str, int]:
+def _folds(*sets: _Samples) -> dict[str, int]:
     """Deal people out in order of how much of the action they show, so that folds are alike."""
-    names, who = np.unique(samples.participants, return_inverse=True)
-    order = np.argsort(-np.bincount(who, samples.shown * samples.weights), kind="stable")
+    names, who = np.unique(np.concatenate([s.participants for s in sets]), return_inverse=True)
+    amounts = np.bincount(who, np.concatenate([s.shown * s.weights for s in sets]))
+    order = np.argsort(-amounts, kind="stable")
     return {name: place % FOLDS for place, name in enumerate(names[order].tolist())}
 
 

@@ -15,13 +15,14 @@ from mien.actions.fit_classifier import (
     balance,
     fit_classifier,
     fit_odds,
+    simplest_near_best,
 )
 from mien.actions.held import HeldDetector
 from mien.actions.hmm import Hmm, reestimate, split_into_mixtures
 from mien.actions.lessons import ABSENT, SHOWN, UNKNOWN, Lesson, Photographs, within
 from mien.actions.model import Detector, Model
 from mien.actions.rest import find_rest
-from mien.actions.signals import evenly, sigmoid, window_mean
+from mien.actions.signals import evenly, sigmoid
 from mien.actions.svm import Svm, fit_svm
 from mien.errors import MienError
 
@@ -29,8 +30,9 @@ MATCH_S = 0.15  # how far from a coded brief event its apex may be
 USUAL_AT_REST = 0.9  # the share of resting faces whose `still` margin is under the ceiling
 # The sweep: states for each of rest and the action, and Gaussians for each state.
 HMM_SHAPES = ((1, 1), (1, 2), (2, 1), (2, 2))
+ABSOLUTE_SHARES = (0.0, 0.35, 0.7)
 MOST_HMM_STEPS = 12_000
-_THRESHOLDS = np.arange(0.2, 2.0, 0.02)
+_THRESHOLDS = np.arange(0.2, 3.0, 0.02)
 _THRESHOLD_BLUR = 0.1
 
 
@@ -102,20 +104,28 @@ def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> He
             change = np.column_stack([each.change for each in (own, *others)])
             rest = find_rest(own.times_s, still, change, ceilings)[0]
             for rows in own.runs():
-                times_s, margins = own.times_s[rows], own.change[rows] - rest.change + rest.excess
+                times_s = own.times_s[rows]
+                margins = own.still[rows] - ceilings[0], own.change[rows], rest
                 runs.append((times_s, margins, labels[rows]))
                 names.append(np.full(len(rows), own.lesson.participant))
                 # Each second counts alike, whatever the frame rate.
                 weights.append(np.full(len(rows), own.lesson.weight * np.ptp(times_s) / len(rows)))
-    smooth = [window_mean(*run[:2], held.SMOOTHING_S, held.SMOOTHING_S) for run in runs]
-    labels = np.concatenate([run[2] for run in runs])
+    labels = np.concatenate([labels for _, _, labels in runs])
     known = np.flatnonzero(labels != UNKNOWN)
-    margins, shown = np.concatenate(smooth)[known], labels[known] == SHOWN
-    weight = np.concatenate(weights)[known] * balance(shown, np.concatenate(names)[known])
-    if not shown.any() or shown.all() or np.median(margins[shown]) <= 0:
+    shown = labels[known] == SHOWN
+    if not shown.any() or shown.all():
         raise _unlearnable(action)
-    threshold = _best_threshold(margins, shown, weight)
-    slope, _ = fit_odds(margins / threshold, shown, weight)
+    weight = np.concatenate(weights)[known] * balance(shown, np.concatenate(names)[known])
+    blends = []
+    for absolute in ABSOLUTE_SHARES:
+        smooth = [held.above_rest(times_s, *margins, absolute) for times_s, margins, _ in runs]
+        score, threshold = _best_threshold(np.concatenate(smooth)[known], shown, weight)
+        blends.append((score, (absolute, smooth, threshold)))
+    absolute, smooth, threshold = simplest_near_best(blends)
+    levels = np.concatenate(smooth)[known]
+    if np.median(levels[shown]) <= 0:
+        raise _unlearnable(action)
+    slope, _ = fit_odds(levels / threshold, shown, weight)
     observations, step_labels, first = _steps(runs, smooth, threshold)
     trials = []
     for states, mixtures in HMM_SHAPES:
@@ -126,28 +136,29 @@ def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> He
             _bias(hmm),
             threshold,
             odds_slope=max(slope, 1.0),
-            typical=max(float(np.median(margins[shown])), threshold),
+            typical=max(float(np.median(levels[shown])), threshold),
             ceiling=float(ceilings[0]),
+            absolute=absolute,
         )
         found = (detector.activity(observations, first) > 0.5)[step_labels != UNKNOWN]
         true = step_labels[step_labels != UNKNOWN] == SHOWN
-        # To two places, so that the smaller model wins unless a larger one is clearly better.
-        trials.append(
-            (round(2 * (found & true).sum() / max(found.sum() + true.sum(), 1), 2), detector)
-        )
-    return max(trials, key=lambda trial: trial[0])[1]
+        trials.append((2 * (found & true).sum() / max(found.sum() + true.sum(), 1), detector))
+    return simplest_near_best(trials)
 
 
-def _best_threshold(margins: np.ndarray, shown: np.ndarray, weights: np.ndarray) -> float:
-    """The one with the best F1 when each margin is blurred, which a few frames can't sway."""
-    some = evenly(len(margins), 20_000)
-    found = sigmoid((margins[some] - _THRESHOLDS[:, None]) / _THRESHOLD_BLUR)
-    true = (shown * weights)[some]
-    return float(_THRESHOLDS[np.argmax(found @ true / (found @ weights[some] + true.sum()))])
+def _best_threshold(
+    margins: np.ndarray, shown: np.ndarray, weights: np.ndarray
+) -> tuple[float, float]:
+    """The best F1 and its threshold. Each margin is blurred, so that a few frames can't sway it."""
+    levels, place = np.unique(margins.round(2), return_inverse=True)
+    true, every = np.bincount(place, shown * weights), np.bincount(place, weights)
+    found = sigmoid((levels - _THRESHOLDS[:, None]) / _THRESHOLD_BLUR)
+    scores = 2 * found @ true / (found @ every + true.sum())
+    return float(scores.max()), round(float(_THRESHOLDS[scores.argmax()]), 2)
 
 
 def _steps(
-    runs: Sequence[tuple[np.ndarray, ...]], margins: Sequence[np.ndarray], threshold: float
+    runs: Sequence[tuple], margins: Sequence[np.ndarray], threshold: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The runs on the HMM's clock: observations, labels, and where each sequence begins."""
     sequences = []

@@ -6,6 +6,7 @@ import numpy as np
 
 from mien.actions.classifier import Classifier
 from mien.actions.hmm import Hmm
+from mien.actions.rest import Rest
 from mien.actions.signals import Movement, sigmoid, stretches, window_mean
 
 STEP_S = 0.05  # the HMM's own clock, whatever the frame rate
@@ -22,7 +23,8 @@ class HeldDetector:
     """The first half of the `hmm`'s states are rest, and the second half the action.
 
     `bias` is added to the action's log densities, so that they meet those of rest at `threshold`.
-    `typical` is the median margin of the examples, and `ceiling` is for `find_rest`.
+    `typical` is the median margin of the examples. `ceiling` is the highest `still` margin that
+    is usual at rest, and `absolute` the share that this margin has in the decision.
     """
 
     classifier: Classifier
@@ -32,6 +34,7 @@ class HeldDetector:
     odds_slope: float
     typical: float
     ceiling: float
+    absolute: float
 
     def activity(self, observations: np.ndarray, first: np.ndarray | None = None) -> np.ndarray:
         """The posterior probability of the action at each of the HMM's steps."""
@@ -40,10 +43,10 @@ class HeldDetector:
         return self.hmm.infer(densities + self.bias * is_action, first)[0] @ is_action
 
     def decode(
-        self, times_s: np.ndarray, margins: np.ndarray, excess: float = 0.0
+        self, times_s: np.ndarray, still: np.ndarray, change: np.ndarray, rest: Rest
     ) -> tuple[np.ndarray, list[Movement]]:
-        """Each frame's probability, and the events, in one unbroken run of margins above rest."""
-        margins = window_mean(times_s, margins + excess, SMOOTHING_S, SMOOTHING_S)
+        """Each frame's probability, and the events, in one unbroken run of frames."""
+        margins = above_rest(times_s, still - self.ceiling, change, rest, self.absolute)
         steps_s, observations = observe(times_s, margins, self.threshold)
         active = np.interp(times_s, steps_s, self.activity(observations)) > 0.5
         for start, stop in stretches(~active):
@@ -57,7 +60,7 @@ class HeldDetector:
             and times_s[min(stop, len(active) - 1)] - times_s[start] >= SHORTEST_S
         ]
         # What the absolute score adds is less sure than a change that was seen.
-        trust = 1 - 0.5 * min(excess / self.threshold, 1)
+        trust = 1 - 0.5 * min(rest.excess / self.threshold, 1)
         found: list[Movement] = []
         for number, (first, last) in enumerate(cores):
             before = found[-1].offset + 1 if found else 0
@@ -74,6 +77,14 @@ class HeldDetector:
                 )
             )
         return sigmoid(trust * odds), found
+
+
+def above_rest(
+    times_s: np.ndarray, above_ceiling: np.ndarray, change: np.ndarray, rest: Rest, absolute: float
+) -> np.ndarray:
+    """The margin that is decoded. Shut eyes, for one, are shut whatever their owner's rest."""
+    margins = (1 - absolute) * (change - rest.change + rest.excess) + absolute * above_ceiling
+    return window_mean(times_s, margins, SMOOTHING_S, SMOOTHING_S)
 
 
 def observe(

@@ -10,6 +10,7 @@ from mien.results.spans import Interval
 
 SHOWN, ABSENT, UNKNOWN = 1, 0, -1
 ROUNDING_S = 0.002
+MADE_UP_WEIGHT = 0.15
 
 
 class Example(NamedTuple):
@@ -30,15 +31,21 @@ class Lesson:
     """One person in one recording: `RECORD`s in the order of time, and what was coded of them.
 
     `coded` has, for each action that the coder looked for, the spans in which they looked. Other
-    time teaches nothing: it is never taken for the action's absence. `weight` is below 1 for
-    made-up material, which must not outvote real faces.
+    time teaches nothing: it is never taken for the action's absence.
+
+    A `made_up` lesson, such as an animated photograph, must not outvote real faces. Its events
+    show how a face changes, but not what the action looks like.
     """
 
     participant: str
     records: np.ndarray
     examples: Mapping[str, Sequence[Example]]
     coded: Mapping[str, Sequence[Interval]]
-    weight: float = 1.0
+    made_up: bool = False
+
+    @property
+    def weight(self) -> float:
+        return MADE_UP_WEIGHT if self.made_up else 1.0
 
     def labels(self, action: str, *, clearance_s: float = 0.0) -> np.ndarray:
         """SHOWN, ABSENT or UNKNOWN for each frame; UNKNOWN within `clearance_s` of an event."""

@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import pyarrow as pa
 
 from mien.actions import Model
 from mien.actions.classifier import REGION_NAMES, View
-from mien.actions.decoding import decode, rest_of, trace_of, unbroken
+from mien.actions.decoding import events_in, unbroken
 from mien.actions.fit_classifier import Action
 from mien.actions.fitting import fit_model
 from mien.actions.lessons import ABSENT, Lesson, within
@@ -102,7 +103,7 @@ def evaluation_rows(sources: Source | Iterable[Source], training: Training) -> l
     return [
         _row(action, person, own)
         for action, by_person in tallies.items()
-        for person, own in [*by_person.items(), (EVERYONE, sum(by_person.values(), []))]
+        for person, own in [*by_person.items(), (EVERYONE, list(chain(*by_person.values())))]
     ]
 
 
@@ -230,8 +231,7 @@ def _seen_spans(times_s: np.ndarray, seen: np.ndarray) -> list[spans.Interval]:
 
 def _tallies(model: Model, lesson: Lesson) -> Iterator[tuple[str, Tally]]:
     """The coder's events against the model's, as `mien agree` counts them."""
-    trace = trace_of([lesson.records], model)
-    events = decode(trace, model, rest_of(trace, model)).events
+    records, events = lesson.records, events_in(lesson.records, model)
     actions = [action for action in model.actions if lesson.coded.get(action)]
     subjects: list[tuple[str | None, str]] = [("", action) for action in actions]
     theirs = CodedEvents(
@@ -240,12 +240,12 @@ def _tallies(model: Model, lesson: Lesson) -> Iterator[tuple[str, Tally]]:
         subjects,
         [Span("", action, *span) for action in actions for span in lesson.coded[action]],
     )
-    seen = {a: trace["reason"][:, model.actions.index(a)] == 0 for a in actions}
+    seen = {a: model.detectors[a].classifier.view.reasons(records) == 0 for a in actions}
     ours = CodedEvents(
         Path(),
         [CodedEvent("", e.action, e.onset_s, e.offset_s, e.apex_s) for e in events],
         subjects,
-        [Span("", a, *span) for a in actions for span in _seen_spans(trace["time_s"], seen[a])],
+        [Span("", a, *span) for a in actions for span in _seen_spans(records["time_s"], seen[a])],
     )
     for _, action, tally in compare(theirs, ours, actions, Matching()):
         yield action, tally

@@ -1,4 +1,4 @@
-"""From a user's videos, results and study sheets to each participant's coded events and features."""
+"""From a user's videos, results and sheets to each participant's coded events and features."""
 
 import logging
 from collections.abc import Iterator, Sequence
