@@ -52,7 +52,7 @@ TABLES: dict[str, tuple[Column, ...]] = {
         _count("onset_frame", "its first frame"),
         _count("apex_frame", "its strongest frame"),
         _count("offset_frame", "its last frame, which belongs to it"),
-        _number("intensity", "strength at the apex, from the classifier's margin"),
+        _number("intensity", "the margin at the apex, where 1 is a typical training example's"),
         _number("confidence", "how sure Mien is that it happened, 0 to 1"),
         _number("duration_s", "from the onset to the end of the offset frame"),
         _number("interval_s", "from the last such event's apex to this one's; empty over a gap"),
