@@ -1,5 +1,7 @@
 """A damaged file gives its sound frames at their true times, and names the rest."""
 
+import struct
+
 import av
 import numpy as np
 import pytest
@@ -77,6 +79,21 @@ def test_damage_loses_frames_up_to_the_next_key_frame(intact, tmp_path, number):
     assert len(video.lost) == 1
     assert len(kept) >= COUNT - 25
     assert kept[-1] == COUNT - 1
+
+
+@pytest.mark.parametrize("intact", sorted(FORMS.keys() - {"a.ts"}), indirect=True)  # no stated end
+def test_a_download_that_left_zeros_at_the_end_is_partial(intact, tmp_path):
+    data, at = intact[0].read_bytes(), packet_at(intact[0], 90).pos
+    (copy := tmp_path / intact[0].name).write_bytes(data[:at].ljust(len(data), b"\0"))
+    video = Video(copy)
+    assert 85 <= len(assert_sound_or_lost(video, intact[1])) <= 90
+
+
+def test_a_duration_that_is_too_long_is_no_damage(tmp_path):
+    path = write_video(tmp_path / "a.mkv", map(grainy, range(50)), options=X264)
+    path.write_bytes(path.read_bytes().replace(struct.pack(">d", 2000), struct.pack(">d", 9000)))
+    video = Video(path)
+    assert (video.duration_s, len(list(video.frames())), video.lost) == (9, 50, [])
 
 
 def test_damage_at_the_start_does_not_shift_the_times(tmp_path):

@@ -27,6 +27,7 @@ _SKIP_DAMAGE_SILENTLY = ("matroska", "avi", "flv")
 _MOST_FRAMING_BYTES = 256
 _RIFF_HEAD_BYTES = 8
 _MOST_MARK_BYTES = 12
+_INDEX_BYTES, _INDEX_SHARE = 2048, 0.005  # what may follow an intact file's last packet
 # Containers made of equal blocks, and the sizes that those come in.
 _BLOCK_BYTES = {"mpegts": (188, 192, 204), "dv": (120_000, 144_000)}
 
@@ -73,6 +74,7 @@ class Packets:
         self.period_s = period_s
         self.error: av.FFmpegError | None = None
         self.has_part_packet = False
+        self._next_byte = math.inf
         self.reached_s = 0.0  # by any stream: sound often outlasts the pictures
 
     def __enter__(self) -> Self:
@@ -113,11 +115,11 @@ class Packets:
         if self.kind not in _SKIP_DAMAGE_SILENTLY:
             yield from (packet for packet in self._all() if packet.stream_index == wanted)
             return
-        previous, next_byte, has_skipped = None, math.inf, False
+        previous, has_skipped = None, False
         for packet in self._all():
-            has_skipped |= (packet.pos or 0) > next_byte + _MOST_FRAMING_BYTES
+            has_skipped |= (packet.pos or 0) > self._next_byte + _MOST_FRAMING_BYTES
             extra_bytes = sum(extra.data_size for extra in packet.iter_sidedata())
-            next_byte = (packet.pos or math.inf) + packet.size + extra_bytes
+            self._next_byte = (packet.pos or math.inf) + packet.size + extra_bytes
             if packet.stream_index == wanted:
                 if previous is not None:
                     previous.is_corrupt |= has_skipped
@@ -171,14 +173,17 @@ class FilePackets(Packets):
         if self.kind in _BLOCK_BYTES:
             return all(size % each for each in _BLOCK_BYTES[self.kind])
         if self.kind == "avi":
-            promised_s = self.stream.frames * self.tick_s
-            return _avi_size(self.path) > size and self.reached_s < promised_s
-        if self.kind == "matroska":
-            # Other containers' durations are guesses. Even this one may count a last frame that
-            # stays on show, so a file with all its bytes has a second's grace.
-            short_s = (self.container.duration or 0) / av.time_base - self.reached_s
-            return short_s > (-self.period_s if _matroska_size(self.path) > size else 1)
-        return False
+            promised_s, promised_bytes = self.stream.frames * self.tick_s, _avi_size(self.path)
+        elif self.kind in ("matroska", "flv"):
+            promised_s = (self.container.duration or 0) / av.time_base
+            promised_bytes = _matroska_size(self.path) if self.kind == "matroska" else 0
+        else:
+            return False  # other containers' durations are guesses
+        # A duration can be too long in an intact file, so bytes must be missing or unread too.
+        short_periods = (promised_s - self.reached_s) / self.period_s
+        if promised_bytes > size:
+            return short_periods > -1  # the last packets may be B-frames, from before the end
+        return short_periods > 2 and size - self._next_byte > _INDEX_BYTES + _INDEX_SHARE * size
 
 
 def holds_picture(packet: av.Packet) -> bool:

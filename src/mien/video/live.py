@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Self
 
+import av
+
 from mien.errors import MienError
 from mien.video.backlog import Arrival, Backlog
 from mien.video.decoding import Decoder, LostSpan
@@ -111,8 +113,10 @@ class LiveVideo:
             self._keep_connected()
         except Exception as error:  # what was coded so far must still become a result
             self._error, self._end_reason = error, DISCONNECTED
+            if isinstance(error, av.FFmpegError):  # whose own text may quote the address
+                self._error = MienError(f"Cannot read {self.source.label}: {cause_of(error)}.")
             if self._latest_s is not None:
-                _log.warning("%s", error)
+                _log.warning("%s", self._error)
         finally:
             self._backlog.close()
 
