@@ -33,7 +33,7 @@ _YOUNG_S = 2.0
 _CROSSING = 6  # grey levels from the reference at which a cell has taken a side
 _CROSSINGS_S = 4.0
 _UPRIGHT = 1.8  # height over width
-_LEAST_FIGURE, _CLOSE_UP = 0.003, 0.12  # of the picture
+_LEAST_FIGURE, _CLOSE_UP = 0.003, 0.08  # of the picture
 _MOST_OF_BODY = 0.4
 
 
@@ -169,7 +169,7 @@ def have_human_shape(blobs: np.ndarray, picture: tuple[int, ...]) -> np.ndarray:
     """Blobs that are upright, or rise large from the picture's lower edge as a close-up does."""
     share = blobs["area"] / (picture[0] * picture[1])
     upright = blobs["bottom"] - blobs["top"] >= _UPRIGHT * (blobs["right"] - blobs["left"])
-    close_up = (share > _CLOSE_UP) & (blobs["bottom"] == picture[0])
+    close_up = (share > _CLOSE_UP) & (blobs["bottom"] > 0.9 * picture[0])
     return (upright & (share > _LEAST_FIGURE)) | close_up
 
 
@@ -188,6 +188,6 @@ def are_left_things(histories: np.ndarray, bodies: np.ndarray) -> np.ndarray:
     return ~bodies & (histories["rested"] > 0.8)
 
 
-def are_lamps(histories: np.ndarray, bodies: np.ndarray) -> np.ndarray:
+def are_lamps(histories: np.ndarray) -> np.ndarray:
     """Just after a change of light: still blobs that came with it, such as the lamps themselves."""
-    return ~bodies & (histories["young"] > 0.5) & (histories["calm"] > 0.7)
+    return (histories["kept"] + histories["embodied"] < 0.05) & (histories["calm"] > 0.9)

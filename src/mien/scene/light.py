@@ -124,7 +124,7 @@ def overall_gain(gains: np.ndarray, kinds: np.ndarray) -> float:
     """The tiles' median gain, or 1 if too few can tell."""
     flat, kind = gains.ravel(), kinds.ravel()
     bins, per_log = 2048, 256
-    # A plain tile can't tell a change of light from a plain coat, so patterned ones are asked first.
+    # A plain tile can't tell a change of light from a plain coat, so patterned ones come first.
     for voters, quorum in ((_ALIKE, 0.05), (_PLAIN, 0.3)):
         counts = np.zeros(bins, np.int64)
         found = 0

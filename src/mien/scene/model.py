@@ -188,7 +188,7 @@ class SceneModel:
         state.time_s = time_s
         light_change = gain != 1 and abs(state.log_gain) > _LIGHT_EVENT
         if light_change:
-            shot.doubt_reference(time_s)
+            shot.doubt_reference(gain, time_s)
 
         if stages.reference:
             if learn:

@@ -45,17 +45,23 @@ class Picture:
 
     @classmethod
     def from_planes(cls, luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> Self:
+        """`luma` is taken over, and limited to white: not all cameras stop there."""
+        cv2.threshold(luma, WHITE, WHITE, cv2.THRESH_TRUNC, luma)
         cells = np.empty((3, *blue.shape), np.uint8)
         halve(luma, cells[0])
         cells[1], cells[2] = blue, red
         return cls(luma, cells)
+
+    @property
+    def yuv(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.luma, self.cells[1], self.cells[2]
 
     def planes(self) -> np.ndarray:
         """(3, H, W) uint8 YUV."""
         return np.stack([self.luma, spread(self.cells[1]), spread(self.cells[2])])
 
     def to_bgr(self) -> np.ndarray:
-        return Frame(0, 0.0, self.luma, self.cells[1], self.cells[2]).to_bgr()
+        return Frame(0, 0.0, *self.yuv).to_bgr()
 
 
 @kernel

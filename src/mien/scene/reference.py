@@ -12,12 +12,14 @@ from numpy import float32
 
 from mien.kernels import kernel
 from mien.scene.components import CELL
-from mien.scene.picture import BLACK, NEUTRAL, WHITE, Picture, spread
+from mien.scene.picture import BLACK, NEUTRAL, Picture, halve, spread
+from mien.video.frame import Frame
 
-# The planes of `Reference.cells`. NOISE is the first of three, one for each cue.
-_BLUE, _RED, SEEN_S, NOISE = range(4)
+# The planes of `Reference.cells` after U and V. NOISE is the first of three, one for each cue.
+SEEN_S, NOISE = 2, 3
 FIRST_NOISE = np.array([2, 1, 4], float32).reshape(3, 1, 1)
 _UNSEEN_NOISE = 10.0
+_NEARLY_CLIPPED, _CLIPPING_NOISE = 245, 15.0
 _NOISE_MEMORY_S = 4.0
 _MARGIN = 16  # cells remembered beyond each edge, for a camera that swings back
 
@@ -51,10 +53,8 @@ def _rates(seen_s: np.ndarray, covered: np.ndarray, step_s: float, memory_s: flo
 
 
 @kernel
-def _approach(
-    learnt: np.ndarray, seen: np.ndarray, expected: np.ndarray, rates: np.ndarray
-) -> None:
-    """Move a plane of pixels or of cells by its cells' `rates` towards what is `seen`."""
+def _approach(learnt: np.ndarray, error: np.ndarray, rates: np.ndarray) -> None:
+    """Take from a plane of pixels or of cells its `error`, at its cells' `rates`."""
     per_cell = len(learnt) // len(rates)
     line = np.empty(learnt.shape[1], float32)
     for y in range(len(learnt)):
@@ -64,9 +64,7 @@ def _approach(
                 line[2 * x] = line[2 * x + 1] = rate[x]
             rate = line
         for x in range(len(rate)):
-            learnt[y, x] += rate[x] * (
-                min(float32(seen[y, x]), float32(WHITE)) - float32(expected[y, x])
-            )
+            learnt[y, x] -= rate[x] * float32(error[y, x])
 
 
 @kernel
@@ -77,11 +75,11 @@ def _amplify(plane: np.ndarray, gains: np.ndarray, zero: float) -> None:
 
 
 def _displaced(plane: np.ndarray, right: float, down: float) -> np.ndarray:
-    """`plane` as uint8, moved by at most one step."""
+    """`plane` moved by at most one step."""
     if right or down:
         across, along = (np.array([max(d, 0), 1 - abs(d), max(-d, 0)]) for d in (right, down))
         plane = cv2.sepFilter2D(plane, -1, across, along, borderType=cv2.BORDER_REPLICATE)
-    return cv2.convertScaleAbs(plane)
+    return plane
 
 
 def _window(
@@ -94,7 +92,7 @@ def _window(
 @dataclass
 class Reference:
     luma: np.ndarray
-    """(H, W) float32. It may pass white, so that a glare that fades leaves the pattern intact."""
+    """(H, W) float32."""
     cells: np.ndarray
     """(6, h, w) float32: chroma, the seconds for which each cell has been seen, and its noise."""
     expected: Picture
@@ -123,12 +121,15 @@ class Reference:
     def seen_s(self) -> np.ndarray:
         return self.cells[SEEN_S]
 
-    def _render(self) -> None:
+    def _planes(self) -> list[tuple[np.ndarray, float, float]]:
+        """Y, U and V, each with the offset in its own steps."""
         right, down = self.offset_px.tolist()
-        luma = _displaced(self.luma, right, down)
-        cv2.threshold(luma, WHITE, WHITE, cv2.THRESH_TRUNC, luma)
-        blue, red = (_displaced(plane, right / CELL, down / CELL) for plane in self.cells[:SEEN_S])
-        self.expected = Picture.from_planes(luma, blue, red)
+        chroma = [(plane, right / CELL, down / CELL) for plane in self.cells[:SEEN_S]]
+        return [(self.luma, right, down), *chroma]
+
+    def _render(self) -> None:
+        planes = (cv2.convertScaleAbs(_displaced(*plane)) for plane in self._planes())
+        self.expected = Picture.from_planes(*planes)
 
     def learn_noise(self, differences: np.ndarray, covered: np.ndarray, step_s: float) -> None:
         _learn_noise(self.cells, differences, covered, step_s)
@@ -136,28 +137,42 @@ class Reference:
     def learn(self, picture: Picture, covered: np.ndarray, step_s: float, memory_s: float) -> None:
         """Let the cells not `covered` follow the picture, with time constant `memory_s`."""
         rates = _rates(self.seen_s, covered, step_s, memory_s)
-        _approach(self.luma, picture.luma, self.expected.luma, rates)
-        for plane in (_BLUE, _RED):
-            _approach(
-                self.cells[plane], picture.cells[plane + 1], self.expected.cells[plane + 1], rates
-            )
+        planes = zip(self._planes(), self.expected.yuv, picture.yuv, strict=True)
+        for (learnt, right, down), expected, seen in planes:
+            error = cv2.subtract(expected, seen, dtype=cv2.CV_16S)
+            # An error left where it was seen would grow without end into a ripple.
+            _approach(learnt, _displaced(error, -right, -down), rates)
         self._render()
 
     def replace(self, picture: Picture, where: np.ndarray) -> None:
         """Take the picture as the background in the cells `where`, which count as newly seen."""
-        chosen = where > 0
-        np.copyto(self.luma, picture.luma, where=spread(where) > 0)
-        np.copyto(self.cells[:SEEN_S], picture.cells[1:], where=chosen)
-        self.seen_s[chosen] = 0
+        self._overwrite(picture, where > 0)
+        self.seen_s[where > 0] = 0
+
+    def _overwrite(self, picture: Picture, where: np.ndarray) -> None:
+        places = spread(where.view(np.uint8)) > 0, where, where
+        for (learnt, right, down), seen, place in zip(
+            self._planes(), picture.yuv, places, strict=True
+        ):
+            np.copyto(learnt, _displaced(seen, -right, -down), where=place)
         self._render()
 
     def relight(self, gains: np.ndarray) -> None:
         """Multiply the light by a coarse field of `gains`."""
         _amplify(self.luma, cv2.resize(gains, self.luma.shape[::-1]), float(BLACK))
-        gains = cv2.resize(gains, self.seen_s.shape[::-1])
-        for plane in (_BLUE, _RED):
-            _amplify(self.cells[plane], gains, float(NEUTRAL))
+        fine = cv2.resize(gains, self.seen_s.shape[::-1])
+        for plane in self.cells[:SEEN_S]:
+            _amplify(plane, fine, float(NEUTRAL))
         self._render()
+
+    def overexpose(self, gain: float) -> None:
+        """After `relight` to a brighter scene: a camera clips red, green and blue one by one."""
+        image = self.expected.to_bgr()
+        where = cv2.inRange(halve(image), (0, 0, 0), (_NEARLY_CLIPPED,) * 3) == 0
+        if where.any():
+            clipped = Frame.from_bgr(image)
+            self._overwrite(Picture.from_planes(clipped.y, clipped.u, clipped.v), where)
+            np.maximum(self.noise, _CLIPPING_NOISE * (gain - 1), out=self.noise, where=where)
 
     def move_to(self, right_px: float, down_px: float) -> tuple[int, int]:
         """Line up with a picture that lies so far from the stored planes.

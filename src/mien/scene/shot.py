@@ -38,6 +38,8 @@ class Shot:
     """The cells that are foreground, 0 or 255."""
     covered: np.ndarray
     """Those and their neighbours: where the background may not be learnt."""
+    earlier: np.ndarray
+    """The mask before the last great change of light."""
     past: absorbing.Past
     restless: np.ndarray
     """The cells that look-ahead saw change."""
@@ -63,10 +65,10 @@ class Shot:
         reference, restless = first_reference(now, glimpses)
         mixture = Mixture.of(now.picture.cells, now.time_s, next_id)
         mixture.build_background(reference.expected.cells)
-        mask, covered, cut_out = np.zeros((3, *restless.shape), np.uint8)
+        mask, covered, earlier, cut_out = np.zeros((4, *restless.shape), np.uint8)
         past = absorbing.Past.empty(mask.shape, now.time_s - _LOOK_S)
         edges = np.empty(0, camera.EDGE)
-        planes = (mask, covered, past, restless, cut_out)
+        planes = (mask, covered, earlier, past, restless, cut_out)
         return cls(reference, mixture, *planes, edges, now.time_s, now.time_s)
 
     def is_disturbed(self, picture: Picture, time_s: float) -> bool:
@@ -111,14 +113,19 @@ class Shot:
         if abs(overall - 1) < _LEAST_GAIN:
             return 1.0
         self.reference.relight(light.gain_field(gains, kinds, overall))
+        if overall > 1:
+            self.reference.overexpose(overall)
         self.mixture.relight(overall)
         self.residual = 0.0
         return overall
 
-    def doubt_reference(self, time_s: float) -> None:
+    def doubt_reference(self, gain: float, time_s: float) -> None:
         """After a great change of light the gains are only roughly right: learn anew."""
-        self.reference.seen_s[self.covered == 0] = 0
+        if time_s - self.lit_s >= _SETTLING_S:
+            self.earlier = self.mask.copy()
         self.lit_s, self.edges_s = time_s, -math.inf
+        self.reference.seen_s[self.covered == 0] = 0
+        self.reference.noise[:] *= gain
 
     def seat(self, picture: Picture, faces: Sequence[Box]) -> None:
         """Cut out of the reference each living sitter whom the last frame's mask missed."""
@@ -215,13 +222,13 @@ class Shot:
     ) -> np.ndarray:
         """Take ghosts, lamps and left things into the reference. Returns the cells that ripple."""
         reference, changed_s = self.reference, self.mixture.changed_s
-        kept = np.zeros_like(mask)
+        settling = time_s - self.lit_s < _SETTLING_S
+        kept = self.earlier * settling
         for box in keep:
             kept[sitters.box_cells(box)] = 1
         about = (changed_s, reference.seen_s, kept, time_s)
         histories = self.past.recall(labels, found, *about)
         # A patch of light may have any shape.
-        settling = time_s - self.lit_s < _SETTLING_S
         shapely = absorbing.have_human_shape(found, mask.shape) & (not settling)
         bodies = absorbing.are_bodies(found, histories, shapely)
         self.past.note_bodies(labels, found["area"] * bodies, histories, changed_s)
@@ -231,7 +238,7 @@ class Shot:
         if stages.things:
             chosen |= absorbing.are_left_things(histories, bodies)
         if settling:
-            chosen |= absorbing.are_lamps(histories, bodies)
+            chosen |= absorbing.are_lamps(histories)
         gone = blobs.select(labels, chosen)
 
         if stages.ghosts and (histories["young"] * histories["calm"]).any():
