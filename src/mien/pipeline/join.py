@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def last_frames(
     for person in persons:
         own = [tracks[number] for number in person.tracks]
         last = max((int(track.last["frame"]) for track in own), default=0)
-        if last not in final_frames and not person.faces:
+        if own and last not in final_frames:
             last = max(track.stirred_frame for track in own)
         found |= dict.fromkeys(person.tracks, last)
     return found
@@ -78,10 +79,9 @@ def find_persons(
         return min(bodies + faces)
 
     found = list(dict.fromkeys([*of_face, *of_track.values()]))
-    real = are_people([[tracks[n] for n in person.tracks] for person in found], picture_pixels)
-    return sorted(
-        (p for p, moved in zip(found, real, strict=True) if p.faces or moved), key=appearance
-    )
+    chains = [[tracks[number] for number in person.tracks] for person in found]
+    real = are_people(chains, [bool(person.faces) for person in found], picture_pixels)
+    return sorted(compress(found, real), key=appearance)
 
 
 def _faces_on_bodies(

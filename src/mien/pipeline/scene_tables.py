@@ -62,6 +62,8 @@ def write_people(
     person_of_face = {}
     for number, person in enumerate(persons, 1):
         stays.add_faces(str(number), person, faces)
+        for track in (tracks[own] for own in person.tracks[:1] if tracks[own].there_all_along):
+            stays.add_from_start_of_shot(str(number), track.start_s)
         person_of_face |= dict.fromkeys(person.faces, str(number))
     return stays.coding(names[1:]), [person_of_face[place] for place in range(len(faces))]
 
@@ -137,7 +139,7 @@ class _Stays:
     """Gathers where each person was, and when their movement was measured, a piece at a time."""
 
     def __init__(self, timeline: Timeline, settings: Settings, cuts_s: np.ndarray) -> None:
-        self._timeline, self._decoded = timeline, timeline.decoded
+        self._timeline, self._decoded, self._cuts_s = timeline, timeline.decoded, cuts_s
         self._breaks_s = np.sort([*cuts_s - 1e-4, *(end_s for _, end_s in self._decoded)])
         self._zones = {ZONE_PREFIX + zone.name: zone for zone in zones_of(settings.zones)}
         self._stays: dict[tuple[str | None, str], list[Span]] = {}
@@ -162,6 +164,11 @@ class _Stays:
         """A face shows that someone is present, also where no body was found under it."""
         for place in person.faces:
             self.add(name, PRESENT, faces[place].frames)
+
+    def add_from_start_of_shot(self, name: str, until_s: float) -> None:
+        start_s = self._cuts_s[self._cuts_s < until_s + 1e-4].max(initial=-np.inf)
+        first, stop = self._timeline.times_s.searchsorted([start_s, until_s + 1e-4])
+        self.add(name, PRESENT, self._timeline.frames[first:stop])
 
     def coding(self, persons: Sequence[str | None]) -> Coding:
         stays = [stay for what in UPSET_ACTIONS for stay in self._joined(None, what, UPSET_GAP_S)]

@@ -44,6 +44,7 @@ BODY = np.dtype(
         *((name, np.int32) for name in ("left", "top", "right", "bottom", "pixels")),
         *((name, np.float64) for name in ("mean_x", "mean_y", "crown", "head_x")),
         *((name, np.float64) for name in ("face_x", "chin", "face_height")),  # if it is pinned
+        ("shows_face", np.bool_),
         ("filled", np.float32, (ROWS, COLUMNS)),
         ("colour", np.float32, (ROWS, COLUMNS, 3)),
     ],

@@ -1,7 +1,5 @@
 """A face belongs to a body: it proves a person, and tells two who sit close together apart."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from mien.kernels import kernel
@@ -11,27 +9,17 @@ from mien.scene.people.grouping import start_body
 
 Box = tuple[float, float, float, float]
 
-FACE = np.dtype([("track", np.int64), *((n, np.float64) for n in ("x", "y", "width", "height"))])
+# A face's centre and size in working pixels. One that is not `seen` is where it last was.
+FACE = np.dtype(
+    [
+        ("track", np.int64),
+        ("seen", np.bool_),
+        *((n, np.float64) for n in ("x", "y", "width", "height")),
+    ]
+)
 
 # A seated body's width, and its depth below the middle of the face, in heights of the face.
-_SHOULDERS, _DEPTH, _CROWN = 2.6, 4.5, 0.8
-
-
-def face_records(faces: Sequence[tuple[int, Box]], scale: int) -> np.ndarray:
-    """Tracks and (left, top, width, height) display boxes, as centres and sizes at working size."""
-    return np.array(
-        [
-            (
-                track,
-                (x + width / 2) / scale,
-                (y + height / 2) / scale,
-                width / scale,
-                height / scale,
-            )
-            for track, (x, y, width, height) in faces
-        ],
-        FACE,
-    )
+SHOULDERS, _DEPTH, _CROWN = 2.6, 4.5, 0.8
 
 
 @kernel
@@ -75,9 +63,9 @@ def seat_faces(
         body, face = bodies[seats[number]], faces[number]
         body.face, body.pinned, body.proven = face.track, True, True
         body.face_x, body.chin, body.face_height = face.x, face.y + face.height / 2, face.height
-        body.seen_s = now_s
+        body.seen_s, body.shows_face = now_s, face.seen
 
-        left, right = face.x - _SHOULDERS * face.height / 2, face.x + _SHOULDERS * face.height / 2
+        left, right = face.x - SHOULDERS * face.height / 2, face.x + SHOULDERS * face.height / 2
         hemmed = new or body.touched_s > now_s - 0.2
         for other in faces:
             if other.track != face.track and abs(other.y - face.y) < _DEPTH * face.height:

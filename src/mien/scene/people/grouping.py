@@ -139,7 +139,8 @@ def _affinity(body: Record, blob: Record, inside: float, stature: np.ndarray) ->
         return 0.0
     narrower = min(blob.right - blob.left, body.right - body.left)
     stacked = gap_x < -0.5 * narrower and (expected > 0 or gap_y < _GAP_X * height)
-    return inside + 0.1 if inside > 0.5 or stacked else 0.0
+    hand = body.pinned and blob.pixels < 0.3 * body.area
+    return inside + 0.1 if inside > 0.5 or stacked or hand else 0.0
 
 
 @kernel

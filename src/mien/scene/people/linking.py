@@ -25,9 +25,9 @@ _BORROWED = 2
 _SHORTEST_S = 0.5
 # A person travels this many times their size, or this many times their area changes as they sit.
 _TRAVEL, _STIRRING = 1.0, 2.0
-# Whoever stays in one place must fill this share of the picture, or of a typical walker.
-_SITTER_SHARE, _OF_A_WALKER = 0.01, 0.3
-_LEAST_OF_A_WALKER = 0.05
+# Shares of a typical person's area. Under the first, a body must travel far; under the second it is
+# never a person. With nobody to compare with, a typical person fills this share of the picture.
+_LARGE, _SMALL, _FAR, _TYPICAL = 0.25, 0.02, 3.0, 0.04
 
 
 def continuations(tracks: Mapping[int, Track], cuts_s: Sequence[float]) -> list[tuple[int, int]]:
@@ -93,22 +93,25 @@ def _motion_cost(before: Track, after: Track) -> float:
     return cost + _SIZE_WEIGHT * min(abs(log(growth)) for growth in growths)
 
 
-def are_people(chains: Sequence[Sequence[Track]], picture_pixels: int) -> list[bool]:
+def are_people(
+    chains: Sequence[Sequence[Track]], with_face: Sequence[bool], picture_pixels: int
+) -> list[bool]:
     """Which chains of tracks did what a bag, a ghost or a patch of light doesn't.
 
-    They walked, or they kept moving where they were and are large enough to be a person.
+    They showed a face, walked, or kept moving where they were. The smaller one is beside the other
+    people in the recording, the more it must do.
     """
-    deeds = np.array([_deeds(chain) for chain in chains]).reshape(-1, 4)
-    seconds, areas, travel, stirring = deeds.T
+    seconds, areas, travel, stirring = np.array([*map(_deeds, chains)]).reshape(-1, 4).T
+    faced = np.array(with_face, bool)
     # Stirring is unknown for someone who never left another's side.
     walked = (travel > _TRAVEL) & ~(stirring < 0.5 * _TRAVEL)
-    walker = np.average(areas, weights=walked * seconds) if walked.any() else np.inf
-    large = areas > min(_SITTER_SHARE * picture_pixels, _OF_A_WALKER * walker)
+    weights = (walked | faced) * seconds
+    typical = np.average(areas, weights=weights) if weights.any() else _TYPICAL * picture_pixels
+    large = areas > _LARGE * typical
     # What appeared with a change of light must walk: lamps flicker.
-    large &= np.array([not (chain and chain[0].first["doubtful"]) for chain in chains], bool)
-    return (
-        walked & (areas > _LEAST_OF_A_WALKER * walker) | (stirring > _STIRRING) & large
-    ).tolist()
+    lit = np.array([bool(chain and chain[0].first["doubtful"]) for chain in chains], bool)
+    went_far = (travel > _FAR) & (areas > _SMALL * typical)
+    return (faced | walked & (large | went_far) | large & (stirring > _STIRRING) & ~lit).tolist()
 
 
 def _deeds(chain: Sequence[Track]) -> tuple[float, float, float, float]:

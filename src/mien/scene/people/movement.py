@@ -6,6 +6,7 @@ A fixed time, where MEA takes one frame, keeps the measure the same at any frame
 import math
 from collections import deque
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,9 +20,9 @@ from mien.scene.view import SceneView
 LAG_S = 0.1
 MOVED = np.dtype([("x", np.int16), ("y", np.int16), ("then", np.int16), ("now", np.int16)])
 
-# A change counts from this many grey levels or standard deviations of noise, whichever is more,
+# A change counts from this many grey levels or times the background's unrest, if that is more,
 # plus a share of the local contrast, since codecs and shake disturb edges most.
-_LEAST_CHANGE, _NOISE_SDS, _CONTRAST_SHARE = 10.0, 5.0, 0.2
+_LEAST_CHANGE, _UNRESTS, _CONTRAST_SHARE = 10.0, 5.5, 0.2
 # A change of light may differ from place to place by this share of itself.
 _UNEVEN_LIGHT = 0.3
 # Light is judged in blocks. A block has moved if this many pixels change as no light would.
@@ -31,6 +32,7 @@ _BLACK = 16
 _MOST_SHIFT = 1.5
 # A frame from longer ago than this says nothing about movement now.
 _STALE_S = 2.5
+_RECENT_S = 0.2
 
 
 @dataclass
@@ -40,6 +42,18 @@ class _Past:
     owners: np.ndarray
     log_gain: float
     camera_px: complex
+    unrest: float | None = None
+    is_jump: bool = False
+    """The whole picture changed at once, as it does at a key frame."""
+
+
+class Change(NamedTuple):
+    moved: np.ndarray
+    """The `MOVED` pixels."""
+    earlier_owners: np.ndarray
+    energy_of_pixel: float
+    reason: int
+    """Why nothing could be measured, or `MEASURED`."""
 
 
 class Movement:
@@ -51,33 +65,67 @@ class Movement:
         self._moved = np.empty(shape[0] * shape[1] + 1, MOVED)
 
     def remember(self, view: SceneView, owners: np.ndarray) -> None:
-        """Call for every frame. `owners` is kept, and may still be filled in."""
+        """Call for every frame. `owners` is kept, not copied."""
         past = self._past
         if view.cut or (past and not 0 < view.time_s - past[-1].time_s < _STALE_S):
             past.clear()
         self._log_gain += math.log(view.gain)
         self._camera_px += complex(*view.shift_px)
         past.append(_Past(view.time_s, view.luma.copy(), owners, self._log_gain, self._camera_px))
-        while len(past) > 2 and past[0].time_s + past[1].time_s < 2 * (view.time_s - LAG_S) - 1e-4:
+        while len(past) > 4 and past[0].time_s < view.time_s - _RECENT_S:
             past.popleft()
 
-    @property
-    def earlier_owners(self) -> np.ndarray:
-        return self._past[0].owners
+    def find(self) -> Change:
+        """What has moved in the latest frame."""
+        *earlier, now = self._past
+        if earlier:
+            gain = math.exp(now.log_gain - earlier[-1].log_gain)
+            now.unrest, spread = _unrest(now.luma, earlier[-1].luma, now.owners, gain)
+            usual = [past.unrest for past in earlier if past.unrest is not None]
+            now.is_jump = len(usual) > 1 and now.unrest > 2 * max(usual) + 0.5 and spread > 0.3
+        if now.is_jump:
+            # What a key frame changes can't be told from movement, so the frame before stands in.
+            now = earlier.pop()
+        if not earlier:
+            return Change(self._moved[:0], now.owners, math.nan, FIRST_FRAME)
+        then = earlier.pop()
+        while earlier and not then.is_jump:
+            if earlier[-1].time_s + then.time_s < 2 * (now.time_s - LAG_S) + 1e-4:
+                break
+            then = earlier.pop()
 
-    def find(self, noise: float) -> tuple[np.ndarray, float, int]:
-        """The `MOVED` pixels, the motion energy of one, and why none could be found."""
-        then, now = self._past[0], self._past[-1]
         shift, gain = now.camera_px - then.camera_px, math.exp(now.log_gain - then.log_gain)
-        if then is now or abs(shift) > _MOST_SHIFT:
-            return self._moved[:0], math.nan, FIRST_FRAME if then is now else CAMERA_MOVE
-        before = then.luma
-        if abs(shift) > 0.1:
+        if abs(shift) > _MOST_SHIFT:
+            return Change(self._moved[:0], then.owners, math.nan, CAMERA_MOVE)
+        least = max(_LEAST_CHANGE, _UNRESTS * (now.unrest or 0.0))
+        moved = self._moved[: _find_moved(now.luma, then.luma, gain, least, self._moved)]
+        if abs(shift) > 0.1 and len(moved):
+            # So small a shift may be an error, and is believed only if it explains something.
             warp = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
-            before = cv2.warpAffine(before, warp, before.shape[::-1], None, 1, cv2.BORDER_REPLICATE)
-        least = max(_LEAST_CHANGE, _NOISE_SDS * noise)
-        count = _find_moved(now.luma, before, gain, least, self._moved)
-        return self._moved[:count], LAG_S / (now.time_s - then.time_s) / before.size, MEASURED
+            shifted = cv2.warpAffine(
+                then.luma, warp, then.luma.shape[::-1], borderMode=cv2.BORDER_REPLICATE
+            )
+            moved = moved.copy()
+            count = _find_moved(now.luma, shifted, gain, least, self._moved)
+            moved = min(moved, self._moved[:count], key=len)
+        energy = LAG_S / (now.time_s - then.time_s) / now.luma.size
+        return Change(moved, then.owners, energy, MEASURED)
+
+
+@kernel
+def _unrest(
+    now: np.ndarray, then: np.ndarray, owners: np.ndarray, gain: float
+) -> tuple[float, float]:
+    """Over a sample of the background: the mean small change, and the share that changed at all."""
+    total = changed = count = 0.0
+    for y in range(2, now.shape[0], 7):
+        for x in range(2, now.shape[1], 7):
+            free = owners[y, x] == 0
+            change = abs(float(now[y, x]) - _BLACK - gain * (float(then[y, x]) - _BLACK))
+            total += free * min(change, 12.0)
+            changed += free * (change > 0.9)
+            count += free
+    return total / max(count, 1.0), changed / max(count, 1.0)
 
 
 @kernel

@@ -30,6 +30,7 @@ SIGHTING = np.dtype(
         ("reason", "u1"),
         ("doubtful", "?"),  # its box is a guess, or it appeared just now with a change of light
         ("at_edge", "?"),
+        ("there_all_along", "?"),  # a sitter, found only now, who is in the shot's first frame
     ]
 )
 

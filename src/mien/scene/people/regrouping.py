@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.scene.people.blobs import NOBODY
-from mien.scene.people.bodies import NO_FACE
 from mien.scene.people.grouping import start_body
 from mien.scene.people.leftovers import Leftovers
 from mien.scene.people.stature import expected_height
@@ -58,7 +57,7 @@ class Regrouper:
 
     def __init__(self, bodies: np.ndarray, stature: np.ndarray, last_track: np.ndarray) -> None:
         self._bodies, self._stature, self._last_track = bodies, stature, last_track
-        names = ["track", "face", "proven", "touching", "pixels", "area", "alone_s"]
+        names = ["track", "pinned", "proven", "touching", "pixels", "area", "alone_s"]
         self._fields = bodies[[*names, "left", "top", "right", "bottom"]]
         self._apart_s: dict[tuple[int, int], float] = {}
         self._doubts: Counter[int] = Counter()
@@ -72,8 +71,8 @@ class Regrouper:
         for track in self._leftovers.find(sightings, now_s, _EVERY_S):
             self._bodies["track"][self._bodies["track"] == track] = 0
         found = [
-            _Body(row, track, face != NO_FACE, *state, _Outline(left, top, right, foot))
-            for row, (track, face, *state, left, top, right, foot) in enumerate(
+            _Body(row, track, *state, _Outline(left, top, right, foot))
+            for row, (track, *state, left, top, right, foot) in enumerate(
                 self._fields[:used].tolist()
             )
             if track
@@ -108,6 +107,8 @@ class Regrouper:
         a, b = large.outline, small.outline
         both = a.around(b)
         beside = a.width + b.width - both.width < 0.5 * min(a.width, b.width)
+        if large.has_face and not small.has_face and small.pixels < 0.2 * large.pixels:
+            return True
         if small.has_face or (beside and not (large.touching and small.touching)):
             return False
         if expected := expected_height(self._stature, float(both.foot)):

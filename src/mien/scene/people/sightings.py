@@ -52,7 +52,7 @@ def describe_body(
         body.stretch, body.crossing = last_track[0], False
     body.crossing |= overlap > _CROSSING and not body.pinned
     sighting.body, sighting.track = body.track, body.stretch
-    sighting.face = body.face if body.pinned else NO_FACE
+    sighting.face = body.face if body.pinned and body.shows_face else NO_FACE
     left, top = float(body.left), float(body.top)
     right, bottom = float(body.right), float(body.bottom)
     x, y, sighting.reason = body.mean_x, body.mean_y, MEASURED
@@ -67,6 +67,7 @@ def describe_body(
     sighting.x_px, sighting.y_px, sighting.pixels = x * scale, y * scale, body.pixels * scale**2
     sighting.vx_px_s, sighting.vy_px_s = body.vx * scale, body.vy * scale
     sighting.doubtful = body.obscured or sighting.time_s < body.settled_s
+    sighting.there_all_along = False
     sighting.at_edge = left <= 1 or top <= 1 or right >= columns - 1 or bottom >= rows - 1
 
     clear = overlap <= _MOST_OVERLAP and not body.obscured

@@ -7,13 +7,14 @@ import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.assignment import FORE
-from mien.scene.components import ROWS
+from mien.scene.components import NONE, ROWS
 from mien.scene.people import blobs, bodies, contact, grouping, parts, sightings
 from mien.scene.people.bodies import BODY, MOST_BODIES
-from mien.scene.people.faces import Box, face_records, seat_faces
+from mien.scene.people.faces import Box, seat_faces
 from mien.scene.people.movement import LAG_S, Movement, share_movement
 from mien.scene.people.records import PARTS, REGION, SIGHTING
 from mien.scene.people.regrouping import Regrouper
+from mien.scene.people.sitters import Sitters
 from mien.scene.people.stature import STATURE, learn_stature
 from mien.scene.people.zones import Zone
 from mien.scene.view import SceneView
@@ -66,6 +67,7 @@ class PeopleTracker:
         shape = view.mask.shape
         self._owned = np.empty(view.mask.size, blobs.RUN)
         self._movement = Movement(shape)
+        self._sitters = Sitters(view.luma)
         self._nobody = np.zeros(shape, np.uint8)
         allowed = np.full(shape, 255, np.uint8)
         for area in self._excluded:
@@ -89,7 +91,10 @@ class PeopleTracker:
             self._relit_s = view.time_s
         if view.cut:
             self._bodies["track"], self._stature[:], self._used = 0, 0, 0
-        mask = view.mask
+            self._sitters = Sitters(view.luma)
+        mask, placed = view.mask, None
+        if faces or self._sitters:
+            mask, placed = self._sitters.update(view, faces, step_s)
         runs, found = self._find_blobs(mask)
 
         count = region_count = 0
@@ -98,7 +103,7 @@ class PeopleTracker:
         if len(runs) or self._used:
             self.owners = np.zeros(mask.shape, np.uint8)
             bodies.predict(self._bodies, last_s, step_s, *view.shift_px)
-            owned = self._assign(view, runs, found, faces, step_s)
+            owned = self._assign(view, mask, runs, found, placed, step_s)
             count, region_count = self._describe(view, owned, frame, step_s)
         self._movement.remember(view, self.owners)
         if count or self._zones:
@@ -111,16 +116,17 @@ class PeopleTracker:
     def _assign(
         self,
         view: SceneView,
+        mask: np.ndarray,
         runs: np.ndarray,
         found: np.ndarray,
-        faces: Sequence[tuple[int, Box]],
+        faces: np.ndarray | None,
         step_s: float,
     ) -> np.ndarray:
         """Decide whose each foreground pixel is, and return the runs that are somebody's."""
         now_s, overlaps, stature = view.time_s, self._overlaps, self._stature
-        every, mask = self._bodies, view.mask
-        if faces:
-            seat_faces(every, face_records(faces, view.scale), len(mask), now_s, self._last_track)
+        every = self._bodies
+        if faces is not None:
+            seat_faces(every, faces, len(mask), now_s, self._last_track)
         grouping.count_overlaps(every, runs, len(found), step_s, overlaps)
         if grouping.find_unclear(every, len(found), overlaps, *mask.shape):
             contact.locate(every, mask, view.cells, step_s)
@@ -146,6 +152,8 @@ class PeopleTracker:
         self.kept, self.heads = self._boxes[0, :kept].tolist(), self._boxes[1, :heads].tolist()
         shown = self._shown[self._shown >= 0].tolist()
         support, components, cells = view.best[FORE], view.components, view.cells
+        if self._sitters:
+            support = np.where(view.cell_mask, support, np.int16(NONE))
         for count, index in enumerate(shown):
             parts.name_parts(
                 used, index, owned, support, components, cells, self.owners, self._sums
@@ -168,12 +176,15 @@ class PeopleTracker:
                 count,
                 self._regions[region_count:],
             )
+        while self._sitters.there_all_along:
+            own = self._sightings["face"] == self._sitters.there_all_along.pop()
+            self._sightings["there_all_along"] |= own
         return len(shown), region_count
 
     def _measure_movement(self, view: SceneView, records: np.ndarray, step_s: float) -> None:
-        moved, energy, reason = self._movement.find(view.noise)
+        moved, earlier, energy, reason = self._movement.find()
         if len(records):
-            used, earlier = self._bodies[: self._used], self._movement.earlier_owners
+            used = self._bodies[: self._used]
             since_s = view.time_s - LAG_S - step_s
             share_movement(used, moved, self.owners, earlier, since_s, self._counts, self._doubtful)
             sightings.add_movement(

@@ -21,6 +21,7 @@ class Track:
     colours: np.ndarray = field(default_factory=lambda: np.zeros((BANDS, 3)))
     colour_counts: np.ndarray = field(default_factory=lambda: np.zeros((BANDS, 1)))
     """The sum of each band's colours, and in how many frames it was seen."""
+    there_all_along: bool = False
     stirred_frame: int = -1
     """The last frame in which it was not known to be still and faceless."""
     frames: int = 0
@@ -66,6 +67,7 @@ def summarise(pieces: Iterable[np.ndarray], picture_pixels: int) -> dict[int, Tr
             track.last = last
             alive = (own["motion_energy"].sum(axis=1) != 0) | (own["face"] >= 0)
             track.stirred_frame = int(own["frame"][alive].max(initial=track.stirred_frame))
+            track.there_all_along |= bool(own["there_all_along"].any())
             track.faces.update(own["face"][own["face"] >= 0].tolist())
             track.colours += own["colours"].sum(axis=0)
             track.colour_counts += (own["colours"][..., 1:2] > 0).sum(axis=0)

@@ -1,0 +1,122 @@
+"""A face implies a body, also where the scene model can't see one because it never moves away."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mien.scene.people.faces import FACE, SHOULDERS, Box
+from mien.scene.view import SceneView
+
+# A head, then a trunk, in heights of the face from its centre.
+_TURN = np.linspace(0, math.tau, 16, endpoint=False)
+_HEAD = np.column_stack([0.5 * np.cos(_TURN), 0.68 * np.sin(_TURN) - 0.1])
+_TRUNK = np.array([(-0.25, 0.4), (0.25, 0.4), (1, 1.1), (1, 3.8), (-1, 3.8), (-1, 1.1)])
+_TRUNK[2:, 0] *= SHOULDERS / 2
+# Points on the head and chest, at which a sitter is looked for.
+_PROBES = np.array(
+    [(x, y) for x in np.linspace(-0.3, 0.3, 4) for y in np.linspace(-0.4, 0.4, 5)]
+    + [(x, y) for x in np.linspace(-0.7, 0.7, 6) for y in np.linspace(1.1, 2.1, 5)]
+)
+
+_TRUNK_LAG_S = 0.5
+# A sitter has got up once they are this many faces away, with this share of the probes foreground.
+# Their outline is drawn again if that share falls to the last.
+_WALKED, _SHOWN, _LOST = 3.0, 0.8, 0.6
+# With the face out of sight, they stay while most probes keep their grey and some stir at times.
+_GREY_LEVELS, _LEAST_KEPT, _UNSTIRRED, _LONGEST_STILL_S = 25, 0.5, 0.97, 10.0
+_UNCHANGED = 0.7
+
+
+@dataclass
+class _Seat:
+    face: np.ndarray
+    """x, y, width and height, when the face was last seen."""
+    trunk: np.ndarray
+    start: np.ndarray
+    greys: np.ndarray
+    lately: np.ndarray
+    stirred_s: float
+
+
+class Sitters:
+    """Adds an outline of each sitter to the foreground of one shot, which `opening` begins."""
+
+    def __init__(self, opening: np.ndarray) -> None:
+        self._opening = opening.copy()
+        self._seats: dict[int, _Seat] = {}
+        self._walking: set[int] = set()
+        self.there_all_along: list[int] = []
+        """New faces whose sitters were already in the opening frame. The caller empties it."""
+
+    def __len__(self) -> int:
+        return len(self._seats)
+
+    def update(
+        self, view: SceneView, faces: Sequence[tuple[int, Box]], step_s: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mask with its sitters, and a `FACE` for each face and each sitter who shows none."""
+        seen = {
+            track: np.array([left + width / 2, top + height / 2, width, height]) / view.scale
+            for track, (left, top, width, height) in faces
+        }
+        seats = {track: seat for track in seen if (seat := self._seat(track, seen, view, step_s))}
+        self._walking = seen.keys() - seats.keys()
+        unseen = {track: seat for track, seat in self._seats.items() if _stays(seat, view)}
+        self._seats = seats | unseen
+        records = [(track, True, *face) for track, face in seen.items()]
+        records += [(track, False, *seat.face) for track, seat in unseen.items()]
+
+        mask = view.mask.copy() if self._seats else view.mask
+        for seat in self._seats.values():
+            for outline, face in ((_HEAD, seat.face), (_TRUNK, seat.trunk)):
+                corners = (16 * (face[:2] + face[3] * outline - 0.5)).astype(np.int32)
+                cv2.fillConvexPoly(mask, corners, (255,), shift=4)
+        return mask, np.array(records, FACE)
+
+    def _seat(
+        self, track: int, seen: dict[int, np.ndarray], view: SceneView, step_s: float
+    ) -> _Seat | None:
+        """A face's seat in this frame, or None if it is on a walker whom the mask shows well."""
+        face = seen[track]
+        old = self._seats.pop(track, None) or self._vacated_near(face, seen)
+        left = old and math.dist(face[:2], old.start) > _WALKED * face[3]
+        if left or track in self._walking:
+            shown = np.count_nonzero(_probe(view.mask, face)) / len(_PROBES)
+            if shown > (_SHOWN if old else _LOST):
+                return None
+        greys = _probe(view.luma, face)
+        if old is None:
+            if _likeness(self._opening, face, greys) > _UNCHANGED:
+                self.there_all_along.append(track)
+            return _Seat(face, face, face[:2], greys, greys, view.time_s)
+        trunk = face + (old.trunk - face) * math.exp(-step_s / _TRUNK_LAG_S)
+        return _Seat(face, trunk, old.start, greys, greys, view.time_s)
+
+    def _vacated_near(self, face: np.ndarray, seen: dict[int, np.ndarray]) -> _Seat | None:
+        for track, seat in self._seats.items():
+            if track not in seen and math.dist(seat.face[:2], face[:2]) < 1.5 * face[3]:
+                return self._seats.pop(track)
+        return None
+
+
+def _probe(picture: np.ndarray, face: np.ndarray) -> np.ndarray:
+    points = (face[:2] + face[3] * _PROBES).astype(int)
+    return picture[
+        np.minimum(np.maximum(points[:, 1], 0), picture.shape[0] - 1),
+        np.minimum(np.maximum(points[:, 0], 0), picture.shape[1] - 1),
+    ]
+
+
+def _likeness(picture: np.ndarray, face: np.ndarray, greys: np.ndarray) -> float:
+    """The share of the probes that have about the given greys."""
+    return np.count_nonzero(cv2.absdiff(_probe(picture, face), greys) < _GREY_LEVELS) / len(greys)
+
+
+def _stays(seat: _Seat, view: SceneView) -> bool:
+    if _likeness(view.luma, seat.face, seat.lately) < _UNSTIRRED:
+        seat.lately, seat.stirred_s = _probe(view.luma, seat.face), view.time_s
+    still_there = _likeness(view.luma, seat.face, seat.greys) > _LEAST_KEPT
+    return still_there and view.time_s - seat.stirred_s < _LONGEST_STILL_S
