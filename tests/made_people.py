@@ -93,9 +93,9 @@ def film(path, draw, seconds, *, fps=25, height=240, aspect=ASPECT, noise=2.0, o
         for index in range(round(seconds * fps)):
             picture = empty.copy()
             draw(picture, index / fps)
-            picture += grain[index * 37 % 97 :][:height]
-            yield picture.clip(0, 255).astype(np.uint8)
+            yield cv2.add(picture, grain[index * 37 % 97 :][:height], dtype=cv2.CV_8U)
 
+    options = options or {"crf": "14", "preset": "ultrafast"}
     return write_video(path, pictures(), fps, options=options)
 
 

@@ -183,9 +183,14 @@ def adopt_blobs(
             return
         blob, best = blobs[number], 0.0
         blob.claims = 1
+        middle, nearest_face = (blob.left + blob.right) / 2, np.inf
+        for body in bodies:
+            if body.pinned:
+                nearest_face = min(nearest_face, abs(body.face_x - middle))
         for index in range(len(bodies)):
             body = bodies[index]
-            if body.track and body.blob != NOBODY:
+            anothers = body.pinned and abs(body.face_x - middle) > nearest_face
+            if body.track and body.blob != NOBODY and not anothers:
                 inside = overlaps[index, number] / blob.pixels if body.born_s < now_s else 0.0
                 affinity = _affinity(body, blob, inside, stature)
                 if affinity > best:

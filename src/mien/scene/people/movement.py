@@ -100,14 +100,15 @@ class Movement:
         least = max(_LEAST_CHANGE, _UNRESTS * (now.unrest or 0.0))
         moved = self._moved[: _find_moved(now.luma, then.luma, gain, least, self._moved)]
         if abs(shift) > 0.1 and len(moved):
-            # So small a shift may be an error, and is believed only if it explains something.
+            # So small a shift may be an error, and a pixel must have changed either way.
             warp = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
             shifted = cv2.warpAffine(
                 then.luma, warp, then.luma.shape[::-1], borderMode=cv2.BORDER_REPLICATE
             )
             moved = moved.copy()
             count = _find_moved(now.luma, shifted, gain, least, self._moved)
-            moved = min(moved, self._moved[:count], key=len)
+            places = [m["y"].astype(int) << 16 | m["x"] for m in (moved, self._moved[:count])]
+            moved = moved[np.isin(*places)]
         energy = LAG_S / (now.time_s - then.time_s) / now.luma.size
         return Change(moved, then.owners, energy, MEASURED)
 

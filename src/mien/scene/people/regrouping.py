@@ -131,8 +131,10 @@ class Regrouper:
                 doubts[body.track] = self._doubts[body.track] + 1
             if doubts[body.track] < _PATIENCE:
                 continue
-            members.sort(key=lambda outline: -outline.foot)
             area, first = body.area / len(members), self._bodies[body.row]
+            # Whoever leads came into view first, and keeps the track.
+            vx, vy = first["vx"], first["vy"]
+            members.sort(key=lambda outline: -vx * outline.left - vy * outline.foot)
             self._reshape(body.row, members[0], area)
             for outline in members[1:]:
                 row = start_body(self._bodies, self._last_track, now_s)

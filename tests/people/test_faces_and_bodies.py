@@ -1,0 +1,77 @@
+"""One `person` is the same individual in every table."""
+
+import cv2
+import numpy as np
+import pytest
+from clips import write_video
+
+import mien
+from mien.video import Video
+
+
+@pytest.fixture(scope="module")
+def talking(sample):
+    return [cv2.resize(frame.to_bgr(), (320, 262)) for frame in Video(sample).frames()]
+
+
+def test_an_interview_has_one_person_from_the_first_frame(tmp_path, sample):
+    result = mien.code(sample, tmp_path)
+    assert result.coding.persons == ["1"]
+    (stay,) = result.coding.events_of("1", "present")
+    assert (stay.onset_s, stay.offset_s) == (0, result.timeline.times_s[-1])
+    people, faces = result.people.to_pandas(), result.faces.to_pandas()
+    assert people.frame.tolist() == list(range(120))
+    assert people.motion_energy.notna().mean() > 0.9
+    assert (people.head_motion_energy > 0).mean() > 0.5
+    both = people.merge(faces, on=["frame", "person"], suffixes=("", "_face"))
+    off = np.hypot(both.head_x_px - both.x_px_face, both.head_y_px - both.y_px_face)
+    assert (off < 0.4 * both.height_px_face).mean() > 0.95
+
+
+def test_two_heads_side_by_side_each_have_their_own_face_and_movement(tmp_path, talking):
+    # The one on the right holds still for the first half, and the one on the left for the second.
+    pictures = [
+        np.hstack([talking[min(index, 59)], talking[max(index, 60)][:, ::-1]])
+        for index in range(120)
+    ]
+    result = mien.code(write_video(tmp_path / "two.mp4", pictures, 30), tmp_path / "out")
+    assert result.coding.persons == ["1", "2"]
+    people, faces = result.people.to_pandas(), result.faces.to_pandas()
+    for table in (people, faces):
+        assert ((table.x_px > 320) == (table.person == "2")).all()
+        assert (table.person.value_counts() > 110).all()
+    energy = people.pivot(index="frame", columns="person", values="motion_energy")
+    for mover, still, frames in (("1", "2", slice(5, 59)), ("2", "1", slice(65, 119))):
+        assert (energy.loc[frames, mover] > 0).mean() > 0.7
+        assert (energy.loc[frames, still] == 0).mean() > 0.9
+        assert not (energy.loc[frames, still] > 0).any()
+
+
+def test_a_sitter_is_present_before_and_while_their_face_is_hidden(tmp_path, talking):
+    pictures = [picture.copy() for picture in talking[:60] + talking[59::-1]]
+    for index in (*range(15), *range(50, 100)):
+        cv2.ellipse(pictures[index], (160, 120), (45, 60), 0, 0, 360, (95, 110, 150), -1)
+    result = mien.code(write_video(tmp_path / "hidden.mp4", pictures, 10), tmp_path / "out")
+    assert result.coding.persons == ["1"]
+    assert result.faces["frame"][0].as_py() >= 15
+    (stay,) = result.coding.events_of("1", "present")
+    assert (stay.onset_s, stay.offset_s) == (0, pytest.approx(11.9))
+    assert result.people.to_pandas().query("50 <= frame < 100").motion_energy.count() > 45
+
+
+def test_a_merge_reaches_every_table(tmp_path, talking):
+    # The same sitter before and after a long absence, in which the picture shows something else.
+    away = [np.full_like(talking[0], 90)] * 50
+    pictures = talking[:60:3] + away + [picture[:, ::-1] for picture in talking[60::3]]
+    video = write_video(tmp_path / "twice.mp4", pictures, 10)
+    result = mien.code(video, tmp_path / "out", zones={"all": [[0, 0], [640, 0], [0, 524]]})
+    assert result.coding.persons == ["1", "2"]
+    before = {name: getattr(result, name).num_rows for name in ("people", "regions", "faces")}
+
+    result.edit.merge("1", "2")
+    merged = mien.load(result.folder)
+    for name in (*before, "events", "unobservable", "summary"):
+        assert set(getattr(merged, name)["person"].drop_null().to_pylist()) == {"1"}, name
+    assert {name: getattr(merged, name).num_rows for name in before} == before
+    counts = merged.summary.to_pandas().set_index("action")["count"]
+    assert counts["present"] == counts["in_zone:all"] == 2

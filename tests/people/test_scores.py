@@ -1,0 +1,28 @@
+"""Scores on the shared videos must not drop."""
+
+import numpy as np
+import pytest
+
+from benchmarks import people
+
+
+@pytest.mark.parametrize(("sequence", "least"), [("pets09_s2l1", 0.72), ("caviar_walk3", 0.67)])
+def test_identities(shared, tmp_path, sequence, least):
+    assert people.identity_f1(sequence, tmp_path) >= least
+
+
+def test_the_room_has_six_visits(shared, tmp_path):
+    stays = people.events("room_one_by_one", "present", tmp_path)
+    assert [stay["person"] for stay in stays] == list("123456")
+    found = [(stay["onset_s"], stay["offset_s"]) for stay in stays]
+    np.testing.assert_allclose(found, people.ROOM_VISITS_S, atol=1.5)
+
+
+def test_no_light_switch_makes_a_person(shared, tmp_path):
+    stays = people.events("lobby_lights", "present", tmp_path)
+    for first, last in people.LOBBY_SWITCHES:
+        assert not [
+            s for s in stays if s["onset_frame"] <= last + 25 and s["offset_frame"] >= first
+        ]
+    for frame in people.LOBBY_PASSERS:
+        assert [s for s in stays if s["onset_frame"] <= frame <= s["offset_frame"]]
