@@ -18,33 +18,39 @@ def pictures(sample):
     return [cv2.resize(frame.to_bgr(), (352, 288)) for frame in Video(sample).frames()]
 
 
-def code_turned(pictures, folder, turns):
-    path = write_video(
-        folder / f"turned{turns}.mp4",
-        (np.rot90(picture, -turns) for picture in pictures),
-        fps=30,
-        prepare=lambda stream: stream.set_display_rotation(90 * turns),
+def code_four_rotations(pictures, folder, **encoding):
+    """The events of each, and their (4, 3, frames) angles."""
+    events, angles = [], []
+    for turns in range(4):
+        path = write_video(
+            folder / f"turned{turns}.mp4",
+            (np.rot90(picture, -turns) for picture in pictures),
+            fps=30,
+            prepare=lambda stream, turns=turns: stream.set_display_rotation(90 * turns),
+            **encoding,
+        )
+        result = mien.code(path, folder, only="face")
+        events.append(result.events.select(["action", "onset_frame", "offset_frame"]).to_pylist())
+        angles.append([result.faces[f"{axis}_deg"].to_numpy() for axis in ("yaw", "pitch", "roll")])
+    return events, np.array(angles)
+
+
+def test_the_same_pixels_at_four_rotations_give_the_same_events_and_pose(pictures, tmp_path):
+    # Grey, since halving the colour planes would differ with the rotation.
+    greys = [cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for picture in pictures[:75]]
+    events, angles = code_four_rotations(
+        greys, tmp_path, options={"qp": "0", "preset": "ultrafast"}
     )
-    return mien.code(path, folder, only="face")
+    assert "blink" in [event["action"] for event in events[0]]
+    assert events == [events[0]] * 4
+    assert np.abs(angles - angles[0]).max() < 0.01
 
 
-def test_four_rotations_give_the_same_events_and_pose(shared, tmp_path):
-    frames = Video(shared / "clips" / "talking_head.mp4", end_s=7).frames()
-    pictures = [frame.to_bgr() for frame in frames]
-    upright, *others = (code_turned(pictures, tmp_path, turns) for turns in range(4))
-    events = upright.events.to_pylist()
-    for turned in others:
-        assert turned.faces["frame"] == upright.faces["frame"]
-        for angle in ("yaw_deg", "pitch_deg", "roll_deg"):
-            assert turned.faces[angle].to_numpy() == pytest.approx(
-                upright.faces[angle].to_numpy(), abs=1
-            )
-        assert turned.events["action"].to_pylist() == [event["action"] for event in events]
-        for edge in ("onset_frame", "offset_frame"):
-            assert turned.events[edge].to_pylist() == pytest.approx(
-                [e[edge] for e in events], abs=1
-            )
-    assert "blink" in [event["action"] for event in events]
+def test_four_rotations_compressed_apart_agree_within_a_degree_as_a_rule(pictures, tmp_path):
+    events, angles = code_four_rotations(pictures[:75], tmp_path)
+    blinks = [[each["onset_frame"] for each in own if each["action"] == "blink"] for own in events]
+    assert blinks == [pytest.approx(blinks[0], abs=1)] * 4
+    assert np.mean(np.abs(angles[1:] - angles[0]) < 1) > 0.9
 
 
 def test_a_cut_off_file_gives_a_partial_result_and_a_failure(pictures, tmp_path, run_mien):
