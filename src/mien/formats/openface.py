@@ -87,19 +87,19 @@ class _Presence:
     """`AUnn_c` from the events, so that edits count: 1, 0, or NaN where it can't be observed."""
 
     def __init__(self, view: View) -> None:
+        self._spans = {
+            f"AU{unit:02}_c": {n: self._edges(view, name, unit) for name, n in view.numbers.items()}
+            for unit in sorted({unit for own in _UNITS.values() for unit in own})
+        }
+
+    @staticmethod
+    def _edges(view: View, name: str, unit: int) -> list[np.ndarray]:
+        """When the unit could be observed, and when it was on."""
         coding, timeline = view.coding, view.result.timeline
-        self._spans = {}
-        for unit in sorted({unit for own in _UNITS.values() for unit in own}):
-            actions = [action for action, own in _UNITS.items() if unit in own]
-            self._spans[f"AU{unit:02}_c"] = {
-                number: (
-                    spans.union(i for a in actions for i in coding.observable(name, a)),
-                    spans.union(
-                        timeline.extent(e) for a in actions for e in coding.events_of(name, a)
-                    ),
-                )
-                for name, number in view.numbers.items()
-            }
+        actions = [action for action, own in _UNITS.items() if unit in own]
+        seen = (interval for action in actions for interval in coding.observable(name, action))
+        on = (timeline.extent(e) for action in actions for e in coding.events_of(name, action))
+        return [np.array(spans.union(intervals)) for intervals in (seen, on)]
 
     def of(self, faces: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         columns = {name: np.full(len(faces["frame"]), np.nan) for name in self._spans}

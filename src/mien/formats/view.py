@@ -87,6 +87,6 @@ class View:
         return inside(spans.union(self.excluded), times_s)
 
 
-def inside(intervals: Sequence[Interval], times_s: np.ndarray) -> np.ndarray:
+def inside(intervals: Sequence[Interval] | np.ndarray, times_s: np.ndarray) -> np.ndarray:
     """Which of the times lie in the sorted, disjoint, half-open intervals."""
     return np.searchsorted(np.ravel(intervals), times_s + SLIVER_S, side="right") % 2 == 1

@@ -121,9 +121,9 @@ class Register:
         options = {v: _options(v, wanted[v]) for v in wanted if v not in names}
         bids = Counter(name.casefold() for own in options.values() for name in own)
         taken = _Names([PRIVATE, TABLE, INDEX, *self._recordings, *names.values()])
-        for video, own in options.items():
-            free = (n for n in own if bids[n.casefold()] == 1 and n not in taken)
-            names[video] = next((n for n in free if not self._is_occupied(n)), own[-1])
+        for video, choices in options.items():
+            free = (n for n in choices if bids[n.casefold()] == 1 and n not in taken)
+            names[video] = next((n for n in free if not self._is_occupied(n)), choices[-1])
             taken.add(names[video])
         earlier = [self._recordings.get(names[video], {}).get("sheet") for video in sheets]
         replaced = {place["path"] for place in earlier if place} | set(map(str, sheets.values()))
