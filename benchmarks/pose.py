@@ -112,7 +112,8 @@ def own_geometry() -> None:
         seen = [max(faces, key=lambda face: face.outer_eye_px) for faces in tracked.faces if faces]
         views = np.array([bias.corrected_anchors(bias.read(face.landmarks_px)) for face in seen])
         half = len(views) // 2
-        own, camera = geometry.fit_geometry(views[:half], seen[0].geometry.camera, fit_focal=False)
+        camera = seen[0].geometry.camera
+        own = geometry.fit_anchors(views[:half], camera)
         row = []
         for anchors in (geometry.canonical_anchors(), own):
             misses = []
@@ -131,7 +132,19 @@ def own_geometry() -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (rendered, steadiness, mirrored, own_geometry)}
+def focal_length() -> None:
+    poses = turning_poses(100) * (0.6, 1, 0)
+    for truth in (350, 640, 1500):
+        found = []
+        for face in faces()[:3]:
+            pictures = (face.draw(*pose, outer_eye_px=110, focal_length_px=truth) for pose in poses)
+            found += map(round, Tracked(pictures, fps=12).focal_lengths_px.values())
+        print(f"focal length {truth} px, where the default is 640: found {found}")
+
+
+PARTS = {
+    part.__name__: part for part in (rendered, steadiness, mirrored, own_geometry, focal_length)
+}
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or PARTS:

@@ -49,7 +49,7 @@ class Tracked:
             for index, picture in enumerate(pictures)
         )
         self.all_faces = [tracker.update(frame) for frame in frames]
-        self.person_of = tracker.people()
+        self.person_of, self.focal_lengths_px = tracker.people(), tracker.focal_lengths_px()
         self.faces = [[f for f in faces if f.track in self.person_of] for faces in self.all_faces]
         self.count = len(set(self.person_of.values()))
 

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from mien.face import bias, canonical_face, rigid
+from mien.face.canonical import anchor_twins
 from mien.face.landmarks import ANCHORS
 from mien.face.mesh import Mesh, window_around
 from mien.video import Frame
@@ -79,8 +80,7 @@ def main() -> None:
     # The frontal face defines the truth, so only the lopsided part of its error is the mesh's.
     frontal = people[:, :2].mean(axis=(0, 1))
     offset = (frontal[:split] - frontal[split + 1 :] @ slopes).reshape(-1, 3)
-    twins = [ANCHORS.tolist().index(twin) for twin in canonical_face().mirror[ANCHORS]]
-    offset = (offset - offset[twins] * FLIP) / 2
+    offset = (offset - offset[anchor_twins()] * FLIP) / 2
     np.savez(bias.PATH, bias_mm=np.vstack([offset.ravel(), slopes]).astype(np.float32))
     left = changes[:, :split] - changes[:, split + 1 :] @ slopes
     print(f"error: {changes[:, :split].std():.2f} mm before, {left.std():.2f} mm after")

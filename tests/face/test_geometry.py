@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from mien.face import canonical_face, geometry, motion, rigid
-from mien.face.landmarks import ANCHORS
-from mien.face.pose import Camera, Pose, pose_from_mesh
+from mien.face.fitter import GeometryFitter
+from mien.face.landmarks import ANCHORS, FEATURES
+from mien.face.pose import Camera, Pose, pose_from_mesh, refocused
 
 DEFAULT = Camera.for_picture(640, 480)
 EVERY = np.arange(len(ANCHORS))
@@ -39,24 +40,37 @@ def reprojection_px(shape, views, camera):
 
 def test_fitted_anchors_are_the_persons_and_reproject_on_unseen_views():
     shape = someone()
-    anchors, camera = geometry.fit_geometry(views_of(shape, 35), DEFAULT, fit_focal=False)
-    assert camera == DEFAULT
+    anchors, camera = geometry.fit_anchors(views_of(shape, 35), DEFAULT), DEFAULT
     assert abs(rigid.aligned(anchors, shape, EVERY) - shape).mean() < 0.25
     unseen = views_of(shape, 35, seed=2)
     standard = reprojection_px(geometry.canonical_anchors(), unseen, camera)
     assert reprojection_px(anchors, unseen, camera) < standard / 5
 
 
-@pytest.mark.parametrize("focal_px", [400.0, 900.0])
-def test_good_points_on_a_turning_head_give_the_focal_length(focal_px):
-    views = views_of(someone(), 40, DEFAULT._replace(focal_px=focal_px))
-    found = geometry.fit_geometry(views, DEFAULT, fit_focal=True, noise_mm=0.2)
-    assert found.camera.focal_px == pytest.approx(focal_px, rel=0.05)
+def focal_found(focal_px, turn_deg):
+    shape = canonical_face().points_mm[FEATURES] * (1.05, 0.96, 1.1)
+    return geometry.fit_focal(
+        views_of(shape, turn_deg, DEFAULT._replace(focal_px=focal_px)), DEFAULT
+    )
+
+
+@pytest.mark.parametrize(("focal_px", "expected_px"), [(320.0, 411), (700.0, 640), (1600.0, 1246)])
+def test_a_turning_head_gives_the_focal_length_short_of_the_allowance_for_bias(
+    focal_px, expected_px
+):
+    assert focal_found(focal_px, 50) == pytest.approx(expected_px, rel=0.1)
 
 
 def test_a_head_that_hardly_turns_keeps_the_default_focal_length():
-    views = views_of(someone(), 1, DEFAULT._replace(focal_px=400.0))
-    assert geometry.fit_geometry(views, DEFAULT, fit_focal=True, noise_mm=0.2).camera == DEFAULT
+    assert focal_found(320.0, 3) == DEFAULT.focal_px
+
+
+def test_refocusing_gives_the_pose_that_the_other_lens_would_have_given():
+    view, shape = views_of(someone(), 30)[0] + (200, -90, 0), geometry.canonical_anchors()
+    carried = refocused(pose_from_mesh(shape, view, DEFAULT), 2.5)
+    direct = pose_from_mesh(shape, view, DEFAULT._replace(focal_px=1600.0))
+    assert carried.angles_deg() == pytest.approx(direct.angles_deg(), abs=0.3)
+    assert carried.translation_mm == pytest.approx(direct.translation_mm)
 
 
 def test_the_deformed_mesh_passes_through_the_anchors():
@@ -71,10 +85,10 @@ def test_the_constraints_make_an_affine_change_of_anchors_an_affine_change_of_me
 
 def test_the_shape_glides_to_each_new_fit():
     shape, views = someone(), views_of(someone(), 35)
-    fitter, shapes = geometry.GeometryFitter(views[0], DEFAULT, 0.0, fit_focal=False), []
+    fitter, shapes = GeometryFitter(views[0], DEFAULT, 0.0), []
     for index in range(300):
         shapes.append(fitter.advance(index / 25).anchors_mm)
-        fitter.offer(views[index % 30], (index % 30, 0), index / 25)
+        fitter.offer(views[index % 30], np.zeros((478, 3)), (index % 30, 0), index / 25)
     errors = [
         abs(rigid.aligned(each, shape, EVERY) - shape).mean() for each in (shapes[0], shapes[-1])
     ]

@@ -71,12 +71,12 @@ def test_landmarks_lie_on_the_rendered_eyes_and_lips(head):
     face = face_in(head.draw(10, 0, 15))
     assert np.hypot(*(face.landmarks_px[:, :2] - head.true_pixels(10, 0, 15))[parts].T).mean() < 1.5
     assert face.outer_eye_px == pytest.approx(80, rel=0.05)
-    assert face.translation_mm[2] == pytest.approx(640 * 88 / 80, rel=0.06)
+    assert face.translation_mm[2] == pytest.approx(640 * 90 / 80, rel=0.06)
     assert face.reasons == Reasons()
     assert 0.2 < face.left_eye_opening < 0.45
 
 
-@pytest.mark.parametrize("at_px", [None, (130, 110), (500, 200)])
+@pytest.mark.parametrize("at_px", [None, (200, 110), (500, 200)])
 def test_rendered_poses_come_back_with_the_documented_signs(head, at_px):
     poses = np.array([(yaw, 0, 0) for yaw in (-45, -20, 0, 20, 45)] + [(0, 20, -20), (15, -20, 25)])
     faces = [face_in(head.draw(*pose, at_px=at_px)) for pose in poses]
@@ -106,7 +106,7 @@ def test_the_warp_undoes_a_turn(head, pose):
 
 def test_the_warp_shows_raised_brows_as_raised(head):
     def brow_row(brows_mm):
-        band = warped(head.draw(moved_mm=expression(brows_mm=brows_mm)))[17:33, 62:78].mean(axis=1)
+        band = warped(head.draw(moved_mm=expression(brows_mm=brows_mm)))[18:30, 62:78].mean(axis=1)
         return band.argmin()
 
     assert brow_row(0) - brow_row(5) >= 2

@@ -31,6 +31,12 @@ class Reading(NamedTuple):
     shift_mm: Vector
     anchors_px: np.ndarray
 
+    def in_picture(self, shifts_mm: np.ndarray) -> np.ndarray:
+        """(n, 3) displacements in the head's frame, as pixels."""
+        return rigid.moved(
+            shifts_mm, 1 / self.mm_per_px, rigid.inverse(self.to_head), (0.0, 0.0, 0.0)
+        )
+
 
 def read(points: np.ndarray) -> Reading:
     anchors = points.take(landmarks.ANCHORS, axis=0)
@@ -46,8 +52,7 @@ def terms(reading: Reading) -> np.ndarray:
 def corrected_anchors(reading: Reading) -> np.ndarray:
     """(anchors, 3), in pixels."""
     bias_mm = terms(reading).dot(_coefficients()).reshape(-1, 3)
-    to_picture = 1 / reading.mm_per_px, rigid.inverse(reading.to_head), (0.0, 0.0, 0.0)
-    return reading.anchors_px - rigid.moved(bias_mm, *to_picture)
+    return reading.anchors_px - reading.in_picture(bias_mm)
 
 
 @kernel

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from mien.face.landmarks import ANCHORS
+
 PATH = Path(__file__).with_name("canonical_face.npz")
 
 
@@ -30,3 +32,9 @@ def canonical_face() -> CanonicalFace:
     for array in arrays:
         array.flags.writeable = False
     return CanonicalFace(*arrays)
+
+
+@functools.cache
+def anchor_twins() -> list[int]:
+    """For each anchor, the place among the anchors of its twin on the other side."""
+    return [ANCHORS.tolist().index(twin) for twin in canonical_face().mirror[ANCHORS]]

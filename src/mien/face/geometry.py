@@ -2,27 +2,22 @@
 
 import functools
 import math
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from mien.face import rigid
 from mien.face.canonical import canonical_face
-from mien.face.landmarks import ANCHORS
+from mien.face.landmarks import ANCHORS, FEATURES
 from mien.face.pose import Camera, Pose, pose_from_mesh
 
-VIEW_COUNT = 30
-_VIEW_BIN_DEG = 6.0
-_VIEW_INTERVAL_S = 0.15
-_LONGEST_REFIT_S = 30.0
-_GLIDE_S = 0.8
-
 _ITERATIONS, _FOCAL_ITERATIONS = 2, 10
-_SHAPE_SPREAD_MM, _FREE_SHAPE_MM = 2.0, 20.0
-# How far the log of the true focal length may lie from the default's, and how well the views
-# must pin it down before the default is given up.
-_FOCAL_SPREAD, _FOCAL_KNOWN = 0.7, 0.04
+_SHAPE_SPREAD_MM, _FREE_SHAPE_MM = 2.0, 10.0
+# The anchors' is above their jitter, because their errors repeat from one view to the next.
+_ANCHOR_ERROR_MM, _FEATURE_ERROR_MM = 2.0, 1.0
+# All in log focal length: how far the truth may lie from the default; the spreads between which an
+# estimate goes from trusted to ignored; and how far the mesh's bias alone can move an estimate.
+_FOCAL_SPREAD, _FOCAL_KNOWN, _FOCAL_UNKNOWN, _FOCAL_BIAS = 0.7, 0.11, 0.17, 0.25
 
 
 class Geometry(NamedTuple):
@@ -63,10 +58,16 @@ def deformed_mesh(anchors_mm: np.ndarray) -> np.ndarray:
     return canonical_face().points_mm + _mesh_weights() @ (anchors_mm - canonical_anchors())
 
 
-def lifted(view: np.ndarray, camera: Camera) -> tuple[np.ndarray, Pose]:
-    """The anchors and pose that one view of the mesh's (anchors, 3) points suggests by itself."""
-    pose = pose_from_mesh(canonical_anchors(), view, camera)
-    scale, _, origin = rigid.similarity(canonical_anchors(), view)
+def lifted(
+    view: np.ndarray, camera: Camera, standard_mm: np.ndarray | None = None
+) -> tuple[np.ndarray, Pose]:
+    """The shape and pose that one view of the mesh's (n, 3) points suggests by itself.
+
+    `standard_mm` is the same points on the canonical face: by default, the anchors.
+    """
+    standard_mm = canonical_anchors() if standard_mm is None else standard_mm
+    pose = pose_from_mesh(standard_mm, view, camera)
+    scale, _, origin = rigid.similarity(standard_mm, view)
     rays = camera.rays(view)
     distances = math.hypot(*pose.translation_mm) + (view[:, 2] - origin[2]) / scale
     # The mesh's depths run along the line of sight, not along the camera's axis.
@@ -75,45 +76,56 @@ def lifted(view: np.ndarray, camera: Camera) -> tuple[np.ndarray, Pose]:
     return (points - pose.translation_mm) @ rigid.rotation_matrix(pose.quaternion), pose
 
 
-def fit_geometry(
-    views: np.ndarray, camera: Camera, *, fit_focal: bool, noise_mm: float = 2.0
-) -> Geometry:
-    """Bundle adjustment of anchors, poses and focal length, over (views, anchors, 3) points.
+def fit_anchors(views: np.ndarray, camera: Camera) -> np.ndarray:
+    """Bundle adjustment of a person's anchors and poses, over (views, anchors, 3) points."""
+    prior = _prior(len(ANCHORS), _SHAPE_SPREAD_MM, _ANCHOR_ERROR_MM)
+    return _adjust(views, camera, canonical_anchors(), prior, free_focal=False).anchors_mm
 
-    `camera` stays as it is unless the views settle the focal length. `noise_mm` is the error of a
-    landmark; it is above the mesh's own, whose errors repeat from one view to the next.
+
+def fit_focal(views: np.ndarray, camera: Camera) -> float:
+    """Bundle adjustment of shape, poses and focal length, over views of `landmarks.FEATURES`.
+
+    In one view a deeper face and a shorter lens look alike, and only turning tells them apart. The
+    result leaves `camera`'s focal length only as far as the views settle it.
     """
-    if fit_focal and _focal_spread(views, camera, noise_mm) < _FOCAL_KNOWN:
-        camera = _adjust(views, camera, noise_mm, _FREE_SHAPE_MM, free_focal=True).camera
-    return _adjust(views, camera, noise_mm, _SHAPE_SPREAD_MM, free_focal=False)
+    standard = canonical_face().points_mm[FEATURES]
+    prior = _prior(len(FEATURES), _FREE_SHAPE_MM, _FEATURE_ERROR_MM)
+    slopes = _linearise(views, *_first_guess(views, camera, standard), camera).by_shared
+    spread = _FEATURE_ERROR_MM * math.sqrt(
+        np.linalg.inv(slopes.T @ slopes + np.diag(prior))[-1, -1]
+    )
+    trust = (_FOCAL_UNKNOWN - spread) / (_FOCAL_UNKNOWN - _FOCAL_KNOWN)
+    if not trust > 0:
+        return camera.focal_px
+    found = _adjust(views, camera, standard, prior, free_focal=True).camera
+    change = math.log(found.focal_px / camera.focal_px)
+    beyond_bias = math.copysign(max(0.0, abs(change) - _FOCAL_BIAS), change)
+    return camera.focal_px * math.exp(min(1.0, trust) * beyond_bias)
 
 
-def _focal_spread(views: np.ndarray, camera: Camera, noise_mm: float) -> float:
-    """The spread of log focal length, were the shape unknown.
-
-    In one view a deeper face and a shorter lens look alike. Only turning tells them apart.
-    """
-    anchors, poses = _first_guess(views, camera)
-    by_shared = _linearise(views, anchors, poses, camera).by_shared / noise_mm
-    normal = by_shared.T @ by_shared + np.diag(_prior(anchors, _FREE_SHAPE_MM))
-    return math.sqrt(np.linalg.inv(normal)[-1, -1])
-
-
-def _first_guess(views: np.ndarray, camera: Camera) -> tuple[np.ndarray, tuple[Pose, ...]]:
-    shapes, poses = zip(*(lifted(view, camera) for view in views), strict=True)
+def _first_guess(
+    views: np.ndarray, camera: Camera, standard_mm: np.ndarray
+) -> tuple[np.ndarray, tuple[Pose, ...]]:
+    shapes, poses = zip(*(lifted(view, camera, standard_mm) for view in views), strict=True)
     return np.mean(shapes, axis=0), poses
 
 
-def _prior(anchors: np.ndarray, spread_mm: float) -> np.ndarray:
-    return np.append(np.full(anchors.size, spread_mm**-2), _FOCAL_SPREAD**-2)
+def _prior(count: int, spread_mm: float, error_mm: float) -> np.ndarray:
+    """How firmly each coordinate, and then the focal length, keeps to the first guess."""
+    return (error_mm / np.append(np.full(3 * count, spread_mm), _FOCAL_SPREAD)) ** 2
 
 
 def _adjust(
-    views: np.ndarray, default: Camera, noise_mm: float, spread_mm: float, *, free_focal: bool
+    views: np.ndarray,
+    default: Camera,
+    standard_mm: np.ndarray,
+    prior: np.ndarray,
+    *,
+    free_focal: bool,
 ) -> Geometry:
-    """Gauss-Newton, with the anchors expected within `spread_mm` of where the mesh puts them."""
-    expected, poses = _first_guess(views, default)
-    anchors, camera, prior = expected, default, _prior(expected, spread_mm) * noise_mm**2
+    """Gauss-Newton, from where the mesh puts the points."""
+    expected, poses = _first_guess(views, default, standard_mm)
+    anchors, camera = expected, default
     free = anchors.size + free_focal
     for _ in range(_FOCAL_ITERATIONS if free_focal else _ITERATIONS):
         system = _linearise(views, anchors, poses, camera)
@@ -170,49 +182,3 @@ def _linearise(
     pose_steps = np.linalg.inv(across @ by_pose) @ across @ shared
     rest = (shared - by_pose @ pose_steps).reshape(count * 2 * size, -1)
     return _System(rest[:, -1], rest[:, :-1], pose_steps)
-
-
-class GeometryFitter:
-    """Keeps views of one person that are spread over poses, and refits ever more rarely."""
-
-    def __init__(self, view: np.ndarray, camera: Camera, time_s: float, *, fit_focal: bool) -> None:
-        self.geometry = self._target = Geometry(lifted(view, camera)[0], camera)
-        self._camera, self._fit_focal = camera, fit_focal
-        self._views: list[tuple[tuple[int, int], np.ndarray]] = []
-        self._offered = 0
-        self._next_fit = 2
-        self._offered_s = -math.inf
-        self._time_s, self._gliding_s = time_s, 0.0
-
-    def offer(self, view: np.ndarray, view_deg: tuple[float, float], time_s: float) -> None:
-        """Consider a view in which the whole face shows."""
-        if time_s - self._offered_s < _VIEW_INTERVAL_S:
-            return
-        self._offered_s = time_s
-        self._offered += 1
-        cell = round(view_deg[0] / _VIEW_BIN_DEG), round(view_deg[1] / _VIEW_BIN_DEG)
-        self._views.append((cell, view))
-        if len(self._views) > VIEW_COUNT:
-            # Thin the most crowded pose. Old views mostly stay, so that the shape settles.
-            crowded = Counter(cell for cell, _ in reversed(self._views)).most_common(1)[0][0]
-            members = [n for n, (cell, _) in enumerate(self._views) if cell == crowded]
-            del self._views[members[-1 if self._offered % 4 else self._offered // 4 % len(members)]]
-        if self._offered >= self._next_fit:
-            self._next_fit += min(self._offered, round(_LONGEST_REFIT_S / _VIEW_INTERVAL_S))
-            views = np.array([view for _, view in self._views])
-            self._target = fit_geometry(views, self._camera, fit_focal=self._fit_focal)
-            self._gliding_s = _GLIDE_S
-
-    def advance(self, time_s: float) -> Geometry:
-        """Glide toward the latest fit: a jump in shape would look like a facial action."""
-        elapsed_s, self._time_s = max(0.0, time_s - self._time_s), time_s
-        (anchors, camera), target = self.geometry, self._target
-        if elapsed_s >= self._gliding_s:
-            self.geometry, self._gliding_s = target, 0.0
-            return target
-        share = elapsed_s / self._gliding_s
-        self._gliding_s -= elapsed_s
-        focal_px = camera.focal_px + share * (target.camera.focal_px - camera.focal_px)
-        anchors = anchors + share * (target.anchors_mm - anchors)
-        self.geometry = Geometry(anchors, Camera(focal_px, *camera[1:]))
-        return self.geometry

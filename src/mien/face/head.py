@@ -8,8 +8,8 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.face import motion, rigid
+from mien.face.fitter import GeometryFitter
 from mien.face.flow import head_flow
-from mien.face.geometry import GeometryFitter
 from mien.face.particles import ParticleFilter, learned_dynamics
 from mien.face.patch import Patch
 from mien.face.pose import Pose, orthogonal_iteration, pose_from_mesh

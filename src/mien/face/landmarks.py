@@ -55,4 +55,11 @@ ANCHORS = np.array([
     143, 372,  # the orbits' outer rims
 ])
 """Landmarks on bone. Pose and shape come from these alone, so expressions move neither."""
+
+FEATURES = np.array([
+    33, 263, 133, 362, 130, 359, 243, 463,  # in and beside the eye corners
+    70, 300, 46, 276, 107, 336, 55, 285,  # the brows' ends
+    61, 291, 0,  # the upper lip
+])
+"""Landmarks that the mesh's heads fix on the picture itself. Only these show perspective."""
 # fmt: on

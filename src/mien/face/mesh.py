@@ -31,9 +31,12 @@ _IRISES = tuple(np.arange(iris, iris + 5) for iris in (RIGHT_IRIS, LEFT_IRIS))
 _SKIN = np.arange(_COARSE_COUNT)
 
 # Tensors of the published graph.
-_PICTURE, _FEATURES, _COARSE, _LOGIT, _DEEP_FEATURES = 0, 35, 186, 710, 113
+_PICTURE, _FEATURES, _COARSE, _LOGIT = 0, 35, 186, 710
 _PART_MATRICES, _PART_CROPS = (196, 197, 198), (199, 200, 201)
 _HEAD_OUTPUTS, _HEAD_PARTS = (684, 687, 690, 693, 696), (0, 1, 1, 2, 2)
+# Hidden layers that know what a face's parts look like.
+_TRUNK_LAYERS, _HEAD_LAYERS, _HEAD_OF_PART = (113, 141), (463, 465, 469), (2, 1, 2, 1, 0)
+_LAYER_DEPTH = 128
 
 
 class Sighting(NamedTuple):
@@ -41,7 +44,7 @@ class Sighting(NamedTuple):
 
     `points` is (478, 3): pixels, and depth in pixels too, growing away from the camera.
     `next_window` fits the points, and `logit` is above 0 where the mesh believes in the face.
-    `part_features` holds what a deep layer of the trunk makes of each of `landmarks.PARTS`.
+    `part_features` holds what deep layers make of each of `landmarks.PARTS`.
     """
 
     points: np.ndarray
@@ -57,8 +60,16 @@ class Mesh:
         self._trunk, self._heads = Network(trunk), Network(heads)
         self.crop = Cropper(SIZE)
         self._input = self._trunk.inputs[0]
-        features, coarse, self._logit, deep = self._trunk.outputs
-        self._features, self._coarse, self._deep = features[0], coarse.reshape(-1, 3), deep[0]
+        features, coarse, self._logit, *layers = self._trunk.outputs
+        self._features, self._coarse = features[0], coarse.reshape(-1, 3)
+        fines, hidden = (
+            self._heads.outputs[: len(_HEAD_OUTPUTS)],
+            self._heads.outputs[len(_HEAD_OUTPUTS) :],
+        )
+        self._layers = (
+            tuple(layer[0] for layer in layers),
+            tuple(hidden[head][0] for head in _HEAD_OF_PART),
+        )
 
         # Each head's crop, and then each of its outputs, with the placement that they share.
         placements = np.empty((len(parts), 2, 3))
@@ -68,7 +79,7 @@ class Mesh:
         members = lips, right_eye, _IRISES[0], left_eye, _IRISES[1]
         self._refinements = [
             (fine.reshape(-1), placements[part], indices)
-            for fine, part, indices in zip(self._heads.outputs, _HEAD_PARTS, members, strict=True)
+            for fine, part, indices in zip(fines, _HEAD_PARTS, members, strict=True)
         ]
         self._eyes = (right_eye, _IRISES[0]), (left_eye, _IRISES[1])
 
@@ -85,8 +96,9 @@ class Mesh:
             _place(*refinement, points)
         for eye, iris in self._eyes:
             _level(points, eye, iris)
-        part_features = np.empty((len(PARTS), self._deep.shape[2]), np.float32)
-        _describe_parts(self._deep, points, PARTS, part_features)
+        part_features = np.empty((len(PARTS), len(_TRUNK_LAYERS) + 1, _LAYER_DEPTH), np.float32)
+        _describe_parts(*self._layers, points, PARTS, part_features)
+        part_features = part_features.reshape(len(PARTS), -1)
         _to_picture(points, window.matrix(SIZE), window.side / SIZE)
         return Sighting(points, self._logit.item(), window, window_around(points), part_features)
 
@@ -104,8 +116,8 @@ def _cut() -> tuple[bytes, bytes, list[tuple[np.ndarray, int, int]]]:
         (np.array(part["subset_idxs"]), part["left_rotation_idx"], part["right_rotation_idx"])
         for part in map(graph.options, _PART_MATRICES)
     ]
-    trunk = graph.cut([_PICTURE], [_FEATURES, _COARSE, _LOGIT, _DEEP_FEATURES])
-    return trunk, graph.cut(_PART_CROPS, _HEAD_OUTPUTS), parts
+    trunk = graph.cut([_PICTURE], [_FEATURES, _COARSE, _LOGIT, *_TRUNK_LAYERS])
+    return trunk, graph.cut(_PART_CROPS, _HEAD_OUTPUTS + _HEAD_LAYERS), parts
 
 
 @kernel
@@ -153,14 +165,22 @@ def _crop_features(features: np.ndarray, placement: np.ndarray, out: np.ndarray)
 
 @kernel
 def _describe_parts(
-    deep: np.ndarray, points: np.ndarray, parts: np.ndarray, out: np.ndarray
+    trunk_layers: tuple[np.ndarray, ...],
+    head_layers: tuple[np.ndarray, ...],
+    points: np.ndarray,
+    parts: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    scale = len(deep) / SIZE / parts.shape[1]
+    """Read each of the trunk's layers at each part's centre, and the middle of that part's head."""
     for n in range(len(parts)):
-        x = y = -0.5
+        x = y = 0.0
         for i in parts[n]:
-            x, y = x + scale * points[i, 0], y + scale * points[i, 1]
-        _interpolate(deep, x, y, 1.0, out[n])
+            x, y = x + points[i, 0] / SIZE / len(parts[n]), y + points[i, 1] / SIZE / len(parts[n])
+        for k in range(len(trunk_layers)):
+            side = len(trunk_layers[k])
+            _interpolate(trunk_layers[k], x * side - 0.5, y * side - 0.5, 1.0, out[n, k])
+        middle = (len(head_layers[n]) - 1) / 2
+        _interpolate(head_layers[n], middle, middle, 1.0, out[n, len(trunk_layers)])
 
 
 @kernel

@@ -86,7 +86,7 @@ class ParticleFilter:
         stiffness = self._stiffness / (elapsed_s**2 * (1 - kept**2))
         flow = flow or _NO_FLOW
         q, t = fit.pose
-        log_weights = _propose(
+        log_weights, luck = _propose(
             self._particles,
             self._random.standard_normal((len(self._particles), AXES)),
             self._moods,
@@ -101,9 +101,12 @@ class ParticleFilter:
             fit.curvature * (self._guidance / noise**2),
         )
         weights = _weigh(self._particles, log_weights, shape_mm, rays, noise)
-        estimate = Pose(*_mean(self._particles, weights, q, t))
+        # A guided draw's luck has no bearing on its weight and averages to nothing. Leaving it out,
+        # and centring the children on the result, keeps sampling noise from building up.
+        q, t = _mean(self._particles, weights, luck * self._guidance, q, t)
         self._particles = _reproduce(self._particles, weights, self._random.random())
-        return estimate
+        _centre(self._particles, q, t)
+        return Pose(q, t)
 
 
 @kernel
@@ -111,6 +114,16 @@ def _pose_of(particle: np.ndarray) -> tuple[Quaternion, Vector]:
     q, t = _QUATERNION, _TRANSLATION
     quaternion = particle[q], particle[q + 1], particle[q + 2], particle[q + 3]
     return quaternion, (particle[t], particle[t + 1], particle[t + 2])
+
+
+@kernel
+def _take_step(particle: np.ndarray, step: np.ndarray) -> None:
+    q, t = _pose_of(particle)
+    q, t = motion.stepped(q, t, step)
+    for i in range(4):
+        particle[_QUATERNION + i] = q[i]
+    for i in range(3):
+        particle[_TRANSLATION + i] = t[i]
 
 
 @kernel
@@ -127,13 +140,15 @@ def _propose(
     fit_q: Quaternion,
     fit_t: Vector,
     fit_information: np.ndarray,
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """Step each particle by a draw from the product of three Gaussians: dynamics, flow and fit.
 
-    Returns the logs of the dynamics' and flow's density over the density that was drawn from.
+    Returns the logs of the dynamics' and flow's density over the density that was drawn from,
+    and each step's luck: how far it fell from the middle of that density.
     """
     log_weights, factor = np.zeros(len(particles)), np.zeros((AXES, AXES))
-    step, to_fit = np.zeros(AXES), np.zeros(AXES)
+    step, to_fit, luck = np.zeros(AXES), np.zeros(AXES), np.zeros((len(particles), AXES))
+    no_noise = np.zeros(AXES)
     for mood in range(len(moods)):
         stiff, trust = 1 / moods[mood, _SPEED] ** 2, 1 / moods[mood, _FLOW_ERROR] ** 2
         for i in range(AXES):
@@ -158,7 +173,10 @@ def _propose(
                 for j in range(AXES):
                     step[i] += trust * flow_information[i, j] * flow[j]
                     step[i] += fit_information[i, j] * to_fit[j]
-            motion.solve(factor, step, normals[n])
+            motion.solve(factor, luck[n], normals[n])
+            motion.solve(factor, step, no_noise)
+            for i in range(AXES):
+                step[i] += luck[n, i]
             surprise = 0.0
             for i in range(AXES):
                 jolt = step[i] - kept * elapsed_s * particle[_VELOCITY + i]
@@ -168,12 +186,8 @@ def _propose(
                     surprise += trust * flow_information[i, j] * slip
                 particle[_VELOCITY + i] = step[i] / elapsed_s
             log_weights[n] = constant - surprise / 2
-            q, t = motion.stepped(q, t, step)
-            for i in range(4):
-                particle[_QUATERNION + i] = q[i]
-            for i in range(3):
-                particle[_TRANSLATION + i] = t[i]
-    return log_weights
+            _take_step(particle, step)
+    return log_weights, luck
 
 
 @kernel
@@ -220,7 +234,7 @@ def _reproduce(particles: np.ndarray, weights: np.ndarray, offset: float) -> np.
 
 @kernel
 def _mean(
-    particles: np.ndarray, weights: np.ndarray, q: Quaternion, t: Vector
+    particles: np.ndarray, weights: np.ndarray, luck: np.ndarray, q: Quaternion, t: Vector
 ) -> tuple[Quaternion, Vector]:
     """The weighted mean, taken over steps from a nearby pose."""
     mean, step = np.zeros(AXES), np.zeros(AXES)
@@ -228,5 +242,15 @@ def _mean(
         own_q, own_t = _pose_of(particles[n])
         motion.step_between(q, t, own_q, own_t, step)
         for i in range(AXES):
-            mean[i] += weights[n] * step[i]
+            mean[i] += weights[n] * (step[i] - luck[n, i])
     return motion.stepped(q, t, mean)
+
+
+@kernel
+def _centre(particles: np.ndarray, q: Quaternion, t: Vector) -> None:
+    """Move all particles alike, so that their mean is the given pose."""
+    count, step = len(particles), np.zeros(AXES)
+    mean_q, mean_t = _mean(particles, np.full(count, 1 / count), np.zeros((count, AXES)), q, t)
+    motion.step_between(mean_q, mean_t, q, t, step)
+    for n in range(count):
+        _take_step(particles[n], step)

@@ -7,10 +7,12 @@ import numpy as np
 
 from mien.face import likeness
 from mien.face.crops import Window
-from mien.face.geometry import GeometryFitter
+from mien.face.fitter import GeometryFitter
 from mien.face.life import Life
 
 _POSE_CELL_DEG = 10.0
+# Who comes back to the place that they left, after more than a cut, need look a little less alike.
+_RETURNING, _CUT_S, _RETURN_S = 0.33, 0.25, 30.0
 _MOST_VIEWS = 48
 _REMEMBERED = 64
 _GLIMPSE_S = 0.4
@@ -27,15 +29,11 @@ class Gallery:
         self.appearances = np.zeros((0, 0), np.float32)
 
     def add(self, appearance: np.ndarray, view_deg: tuple[float, float]) -> None:
-        cell = _cell(view_deg)
-        self._keep({(*cell, self.knows(view_deg)): appearance})
+        yaw, pitch = _cell(view_deg)
+        self._keep({(yaw, pitch, (yaw, pitch, False) in self._views): appearance})
 
     def take(self, other: "Gallery") -> None:
         self._keep({(yaw, pitch, True): view for (yaw, pitch, _), view in other._views.items()})
-
-    def knows(self, view_deg: tuple[float, float]) -> bool:
-        cell = _cell(view_deg)
-        return (*cell, False) in self._views or (*cell, True) in self._views
 
     def distance(self, appearance: np.ndarray) -> float:
         return likeness.distance(self.appearances, appearance) if self._views else math.inf
@@ -113,7 +111,8 @@ class Roster:
         alike = [
             other
             for other in self._absent
-            if other.gallery.distance(appearance) < likeness.SAME and not other.met(person)
+            if other.gallery.distance(appearance) < _allowed(other, person)
+            and not other.met(person)
         ]
         if any(a.met(b) for n, a in enumerate(alike) for b in alike[:n]):
             # Two who were in view together look alike, so only their places can tell them apart.
@@ -130,8 +129,15 @@ class Roster:
         known.clear_s += person.clear_s
         known.beside_motion_s += person.beside_motion_s
         known.life = person.life if person.life.alive > known.life.alive else known.life
+        known.fitter = max(known.fitter, person.fitter, key=lambda one: one.offered if one else -1)
         self.enter(known)
         return known
+
+
+def _allowed(absent: Person, present: Person) -> float:
+    away_s = present.stays[-1][0] - absent.stays[-1][1]
+    returning = _CUT_S < away_s < _RETURN_S and _near(absent.place, present.place)
+    return _RETURNING if returning else likeness.SAME
 
 
 def _near(a: Window, b: Window) -> bool:

@@ -88,10 +88,24 @@ def pose_from_mesh(shape_mm: np.ndarray, points: np.ndarray, camera: Camera) -> 
     focal_px, centre_x, centre_y = camera
     right, down, _ = rigid.rotated(q, 0.0, scale * _CROP_CENTRE_MM, 0.0)
     x, y = (x_px + right - centre_x) / focal_px, (y_px + down - centre_y) / focal_px
+    translation = (x_px - centre_x) / scale, (y_px - centre_y) / scale, focal_px / scale
+    return Pose(rigid.turned(q, *_toward(x, y)), translation)
+
+
+def refocused(pose: Pose, zoom: float) -> Pose:
+    """The pose that looks the same through a lens `zoom` times as long."""
+    x, y, z = pose.translation_mm
+    right, down, _ = rigid.rotated(pose.quaternion, 0.0, _CROP_CENTRE_MM, 0.0)
+    across, below = (x + right) / z, (y + down) / z
+    facing = rigid.turned(pose.quaternion, *_toward(-across, -below))
+    return Pose(rigid.turned(facing, *_toward(across / zoom, below / zoom)), (x, y, z * zoom))
+
+
+def _toward(x: float, y: float) -> Vector:
+    """The least rotation that takes the camera's axis to the ray through (x, y, 1)."""
     off_axis = math.hypot(x, y)
     angle = math.atan(off_axis) / off_axis if off_axis else 0.0
-    translation = (x_px - centre_x) / scale, (y_px - centre_y) / scale, focal_px / scale
-    return Pose(rigid.turned(q, -y * angle, x * angle, 0.0), translation)
+    return -y * angle, x * angle, 0.0
 
 
 def orthogonal_iteration(

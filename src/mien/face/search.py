@@ -53,7 +53,7 @@ class Search:
         self._far, self._near = Detector("detector_full"), Detector("detector_short")
         self._searched: dict[Window, tuple[float, np.ndarray]] = {}
         self._swept_s = self._hinted_s = self._last_s = -math.inf
-        self._hint_turn = 0
+        self._hint_turn = self._stirs = 0
         self.stirred_s = -math.inf
         """When something other than the known faces was last seen to move."""
 
@@ -76,6 +76,10 @@ class Search:
         if urgent or next_s - self._swept_s > (SWEEP_S if known else _IDLE_SWEEP_S) + 1e-3:
             self._swept_s = frame.time_s
             found += [hit for area in self._due(frame, known) for hit in self._far(frame, area)]
+            # A cut changes the picture once. Only what goes on changing is movement.
+            self._stirs = 0 if urgent else self._stirs
+            if self._stirs > 1:
+                self.stirred_s = frame.time_s
         hint_due = urgent or frame.time_s - self._hinted_s >= _HINT_S
         if hint_due and (area := self._next_hint(hints, known, urgent=urgent)):
             self._hinted_s = frame.time_s
@@ -113,8 +117,9 @@ class Search:
             waited_s = frame.time_s - searched_s
             watched = off_bodies if number and waited_s < _BODY_SWEEP_S else off_faces
             change = cv2.absdiff(glance, before) * watched
-            if not number and np.count_nonzero(change > _STIR_LEVELS) >= _STIR_CELLS:
-                self.stirred_s = frame.time_s
+            if not number:
+                stirred = np.count_nonzero(change > _STIR_LEVELS) >= _STIR_CELLS
+                self._stirs = self._stirs + 1 if stirred else 0
             changed = change > _CHANGE_LEVELS
             if waited_s > _STILL_SWEEP_S or np.count_nonzero(changed[part]) >= _CHANGED_CELLS:
                 self._searched[area] = frame.time_s, glance

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from mien.errors import MienError
 from mien.face import visibility
+from mien.face.balance import Balance
 from mien.face.crops import Window
 from mien.face.detector import Detection
 from mien.face.face import Face, measure
@@ -32,7 +33,7 @@ def find_faces(frame: Frame, settings: FaceSettings | None = None) -> list[Face]
     looks = new_looks(_networks.mesh, frame, _networks.search.everywhere(frame), [])
     faces = []
     for number, look in enumerate(sorted(looks, key=lambda look: -look.outer_eye_px)):
-        anchors_mm, pose = lifted(look.anchors, camera)
+        anchors_mm, pose = lifted(Balance(_networks.mesh).anchors(look, frame), camera)
         covered = (visibility.cover_margins(look) > 0).tolist()
         reasons = visibility.reasons_for(look, pose.view_deg(), covered, size)
         faces.append(measure(look, Geometry(anchors_mm, camera), pose, reasons, number, number))

@@ -6,10 +6,12 @@ from collections import deque
 import numpy as np
 
 from mien.face import likeness, visibility
+from mien.face.balance import Balance
 from mien.face.face import COVERED, FROZEN, Face, Reasons, measure
-from mien.face.geometry import GeometryFitter
+from mien.face.fitter import GeometryFitter
 from mien.face.head import FaceSettings, Head
 from mien.face.look import Look
+from mien.face.mesh import Mesh
 from mien.face.person import Person, Roster
 from mien.face.pose import Camera
 from mien.face.stall import Stall
@@ -22,8 +24,8 @@ _SMOOTH_CHANGE, _RESTLESS_CHANGE = 0.05, 0.08
 _JUMP_CHANGE, _JUMP_FACTOR = 0.02, 6.0
 # A head that is restless or well turned may differ from itself by up to `_STRANGER`.
 _STRANGER, _FRONTAL_DEG, _TURNED_DEG = 0.55, 20.0, 45.0
-_COMPARABLE_DEG = 35.0
-_UNTOUCHED_LEVELS = 5.0
+_COMPARABLE_DEG, _SAME_POSE_DEG, _DISSOLVE_S = 35.0, 15.0, 1.5
+_UNTOUCHED_LEVELS, _UNTOUCHED_SHARE = 5.0, 0.12
 _REVIEW_S, _PROBATION_S = 0.3, 1.0
 _UNCOVERED_MARGIN, _WORN_S = -1.5, 5.0
 _FITTING_YAW_DEG, _FITTING_PITCH_DEG = 45.0, 35.0
@@ -32,24 +34,31 @@ _ALL_FROZEN = Reasons(*[FROZEN] * len(Reasons._fields))
 
 class Track:
     def __init__(
-        self, number: int, look: Look, frame: Frame, roster: Roster, settings: FaceSettings
+        self,
+        number: int,
+        look: Look,
+        frame: Frame,
+        mesh: Mesh,
+        roster: Roster,
+        settings: FaceSettings,
     ) -> None:
         self.number, self.look, self._roster = number, look, roster
         camera = Camera.for_picture(frame.width, frame.height, settings.focal_length_px)
-        fit_focal = settings.focal_length_px is None
-        fitter = GeometryFitter(look.anchors, camera, frame.time_s, fit_focal=fit_focal)
+        self._balance = Balance(mesh)
+        fitter = GeometryFitter(self._balance.anchors(look, frame), camera, frame.time_s)
         self.person = Person(number, frame.time_s, look.sighting.next_window, fitter)
         roster.enter(self.person)
         self.person = roster.recognise(self.person, look.appearance)
-        self._head, self._stall = (
-            Head(self.person.fitter or fitter, settings),
-            Stall(frame, look.box),
-        )
+        # A shape that was fitted through another camera, before a change of size, is no use.
+        known = self.person.fitter
+        self.person.fitter = known if known and known.geometry.camera == camera else fitter
+        self._head, self._stall = Head(self.person.fitter, settings), Stall(frame, look.box)
         self._usual_change = 0.0
         self._time_s, self._reviewed_s = frame.time_s, -math.inf
         self._covered = (visibility.cover_margins(look) > 0).tolist()
         self._covered_since_s = -math.inf
         self._on_probation: deque[tuple[float, np.ndarray, tuple[float, float]]] = deque()
+        self._last_clear: tuple[Look, tuple[float, float]] | None = None
 
     def continues_in(self, look: Look, frame: Frame) -> bool:
         """False if `look` may be somebody else: after a cut, a dissolve, or a slip of the mesh."""
@@ -59,23 +68,34 @@ class Track:
         if change > max(_JUMP_CHANGE, _JUMP_FACTOR * self._usual_change):
             self._head.restart()
         self._usual_change += (change - self._usual_change) / 4
-        gallery, view_deg = self.person.gallery, self._head.pose.view_deg()
-        if (
-            frame.time_s - self._reviewed_s >= _REVIEW_S
-            and math.hypot(*view_deg) < _COMPARABLE_DEG
-            and gallery.knows(view_deg)
-            and gallery.distance(look.appearance) > _STRANGER
-            and look.sighting.logit > _SURE_LOGIT
-            and visibility.cover_margins(look).max() < _UNCOVERED_MARGIN
-        ):
+        if frame.time_s - self._reviewed_s >= _REVIEW_S and self._has_dissolved(look, frame.time_s):
             self._on_probation.clear()
+            self._last_clear = None
             return False
         return True
 
     def end(self) -> None:
         for _, appearance, view_deg in self._on_probation:
             self.person.gallery.add(appearance, view_deg)
+        if self._last_clear:
+            self.person.gallery.add(self._last_clear[0].appearance, self._last_clear[1])
         self._roster.leave(self.person)
+
+    def _has_dissolved(self, look: Look, time_s: float) -> bool:
+        """Whether, in a second or so and with no turn or cover, it has become another face."""
+        view_deg = self._head.pose.view_deg()
+        return (
+            any(
+                time_s - then_s < _DISSOLVE_S
+                and math.dist(view_deg, then_deg) < _SAME_POSE_DEG
+                and likeness.distance(appearance, look.appearance) > _STRANGER
+                for then_s, appearance, then_deg in self._on_probation
+            )
+            and math.hypot(*view_deg) < _COMPARABLE_DEG
+            and self.person.gallery.distance(look.appearance) > _STRANGER
+            and look.sighting.logit > _SURE_LOGIT
+            and visibility.cover_margins(look).max() < _UNCOVERED_MARGIN
+        )
 
     def _is_cut(self, look: Look, frame: Frame) -> bool:
         turn = (math.hypot(*self._head.pose.view_deg()) - _FRONTAL_DEG) / (
@@ -89,14 +109,17 @@ class Track:
             return False
         # Something that suddenly covers part of a face leaves the rest of it as it was.
         changes = self._stall.changes(frame)
-        untouched = changes[len(changes) // 4] < _UNTOUCHED_LEVELS
+        untouched = changes[len(changes) // 4] < max(
+            _UNTOUCHED_LEVELS, _UNTOUCHED_SHARE * changes[-3]
+        )
         return not (untouched and (any(self._covered) or visibility.cover_margins(look).max() > 0))
 
     def update(self, look: Look, frame: Frame, *, beside_motion: bool) -> Face:
         time_s, head = frame.time_s, self._head
         elapsed_s = max(0.0, time_s - self._time_s)
         self.look, self._time_s = look, time_s
-        head.update(look.anchors, look.patch, time_s)
+        anchors = self._balance.anchors(look, frame)
+        head.update(anchors, look.patch, time_s)
         view_deg = head.pose.view_deg()
 
         person = self.person
@@ -110,7 +133,7 @@ class Track:
         if self._stall.frozen:
             reasons = _ALL_FROZEN
         elif sure and not reasons.pose and self._is_as_usual(time_s):
-            self._learn(look, view_deg, time_s)
+            self._learn(look, anchors, view_deg, time_s)
         return measure(
             look, head.fitter.geometry, head.pose, reasons, self.number, self.person.number
         )
@@ -126,10 +149,13 @@ class Track:
         """Nothing is in front of the face, except what is worn: dark glasses or a mask."""
         return not any(self._covered) or time_s - self._covered_since_s > _WORN_S
 
-    def _learn(self, look: Look, view_deg: tuple[float, float], time_s: float) -> None:
+    def _learn(
+        self, look: Look, anchors: np.ndarray, view_deg: tuple[float, float], time_s: float
+    ) -> None:
+        self._last_clear = look, view_deg
         self.person.life.update(look, view_deg, time_s)
         if abs(view_deg[0]) < _FITTING_YAW_DEG and abs(view_deg[1]) < _FITTING_PITCH_DEG:
-            self._head.fitter.offer(look.anchors, view_deg, time_s)
+            self._head.fitter.offer(anchors, look.sighting.points, view_deg, time_s)
         if time_s - self._reviewed_s < _REVIEW_S:
             return
         self._reviewed_s = time_s

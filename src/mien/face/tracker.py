@@ -46,7 +46,9 @@ class FaceTracker:
         places = [*(box for _, box in self._missed), *hints]
         detections = self._search.update(frame, known, places, urgent=bool(ended))
         for look in new_looks(self._mesh, frame, detections, known):
-            followed[Track(self._track_count, look, frame, self._roster, self._settings)] = look
+            followed[
+                Track(self._track_count, look, frame, self._mesh, self._roster, self._settings)
+            ] = look
             self._track_count += 1
         self._tracks = list(followed)
 
@@ -63,6 +65,17 @@ class FaceTracker:
         video_s = self._last_s - self._first_s
         real = [person for person in self._roster.everyone.values() if person.is_real(video_s)]
         return dict(sorted((track, person.number) for person in real for *_, track in person.stays))
+
+    def focal_lengths_px(self) -> dict[int, float]:
+        """For each person, by first track, the focal length that their turning points to.
+
+        Poses keep to one camera as they stream, since a change would look like a movement.
+        `pose.refocused` carries them over to this one. Empty if the focal length was given.
+        """
+        if self._settings.focal_length_px:
+            return {}
+        people = self._roster.everyone.items()
+        return {number: person.fitter.focal_px() for number, person in people if person.fitter}
 
     def _follow(self, frame: Frame) -> dict[Track, Look]:
         """The tracks that go on, each with its look."""
