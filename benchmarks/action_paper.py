@@ -108,7 +108,7 @@ def by_svm_and_hmm(chosen: list[Cut], clips: dict[str, Lesson], *, multiclass: b
     right = 0
     for person in np.unique(people):
         others = people != person
-        # People are dealt to two folds, those with the rarest class first, so both have every class.
+        # People are dealt to two folds, those with the rarest class first, so both have each class.
         rarity = np.bincount(classes)[classes]
         order = list(dict.fromkeys(people[others][np.argsort(rarity[others], kind="stable")]))
         folds = np.array([order.index(name) % 2 for name in people[others]])

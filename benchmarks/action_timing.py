@@ -2,8 +2,8 @@
 
     python -m benchmarks.action_timing [--work FOLDER]
 
-The faces are the even-numbered people of the Face Research Lab London Set (DeBruine and Jones 2017),
-moved by tests/animated_face.py. The model did learn from the same animation of the other half.
+The faces are the even-numbered people of the Face Research Lab London Set (DeBruine and Jones
+2017), moved by tests/animated_face.py. The model did learn from the other half, so moved.
 """
 
 import argparse

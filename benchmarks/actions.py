@@ -150,7 +150,9 @@ def main(work: Path) -> None:
     hour["frame"], hour["time_s"] = np.arange(len(hour)), np.arange(len(hour)) / 30
     started = time.process_time()
     events_in(hour, Model.load())
-    print(f"stage two: {(time.process_time() - started) / len(hour) * 1e6:.1f} µs a frame")
+    print(
+        f"stage two: {(time.process_time() - started) / len(hour) * 1e6:.1f} microseconds a frame"
+    )
 
 
 if __name__ == "__main__":

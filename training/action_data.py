@@ -11,7 +11,7 @@ import tomllib
 import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
@@ -203,3 +203,27 @@ def animated_lessons(work: Path) -> Iterator[Lesson]:
                 work / f"animated {file[:3]}.npy", partial(measure, image, int(file[:3]))
             )
             yield Lesson(participant, records, examples, coded, made_up=True)
+
+
+def blinking_lessons(work: Path) -> Iterator[Lesson]:
+    """Half blinks in a steady picture, and glances down. The clips' sure blinks are the full ones."""
+    onsets_s, duration_s = (0.7, 1.5, 3.7), 4.4
+
+    def measure(image: np.ndarray, seed: int) -> np.ndarray:
+        rng = np.random.default_rng(seed)
+        fps, amplitudes = rng.choice([15, 25, 30]), rng.uniform(0.5, (0.6, 1.0, 0.7))
+        script = [
+            Move("lids", onset_s, onset_s + 0.22, amplitude, 0.07, 0.11)
+            for onset_s, amplitude in zip(onsets_s, amplitudes, strict=True)
+        ]
+        script.append(Move("gaze_down", 2.2, rng.uniform(2.8, 3.2), 1, 0.15, 0.15))
+        size_px = rng.uniform(70, 110)
+        pictures = AnimatedFace(image).pictures(script, duration_s, fps, None, seed, size_px)
+        return records_of_pictures(pictures, fps)
+
+    examples = {BLINK: [Example(onset_s, onset_s + 0.22, onset_s + 0.09) for onset_s in onsets_s]}
+    for file, image in islice(photographs("london", "_neutral.jpg"), 50):
+        if is_london_pupil(participant := f"london {file[:3]}"):
+            make = partial(measure, image, int(file[:3]))
+            records = cached(work / f"blinking {file[:3]}.npy", make)
+            yield Lesson(participant, records, examples, {BLINK: [(0, duration_s)]}, made_up=True)

@@ -57,7 +57,7 @@ def gather(work: Path) -> Material:
     )
     return Material(
         data.clip_lessons(work),
-        [*data.spliced_smiles(london), *data.animated_lessons(work)],
+        [*data.spliced_smiles(london), *data.animated_lessons(work), *data.blinking_lessons(work)],
         photographs,
     )
 

@@ -22,6 +22,7 @@ LEAST_DIP, FLOOR_S = 0.25, 0.3
 RISE_S, FALL_S = 0.15, 0.25
 FOOT = 0.15
 SPEED_S = 0.1
+USUAL_LENGTH_S = 0.3
 NOISE_S = 8.0
 
 PEAK = np.dtype(
@@ -57,7 +58,7 @@ class BriefDetector:
 
 
 def find_peaks(times_s: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every `PEAK`, and its shape for the judge: the logs of its height, speed and recent noise."""
+    """Every `PEAK`, and its shape for the judge: logs of its height, speed, length and noise."""
     times_s = np.ascontiguousarray(times_s)
     margins = window_mean(times_s, margins, SMOOTHING_S, SMOOTHING_S)
     climbs = margins - np.interp(times_s - SPEED_S, times_s, margins)
@@ -67,7 +68,9 @@ def find_peaks(times_s: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np
     # A geometric mean, because the actions themselves would dominate a plain one.
     noise = window_mean(times_s, np.log(np.abs(climbs) + 0.05), NOISE_S, FALL_S)[peaks["apex"]]
     sizes = np.column_stack([np.minimum(peaks["rise"], peaks["fall"]), peaks["speed"]])
-    return peaks, np.column_stack([np.log(sizes + 0.1), noise])
+    lengths_s = times_s[np.minimum(peaks["offset"] + 1, len(times_s) - 1)] - times_s[peaks["onset"]]
+    slowness = np.log(np.maximum(lengths_s / USUAL_LENGTH_S, 1))
+    return peaks, np.column_stack([np.log(sizes + 0.1), slowness, noise])
 
 
 @kernel

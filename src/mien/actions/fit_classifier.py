@@ -14,7 +14,9 @@ from mien.actions.svm import Svm, fit_svm
 
 FOLDS = 4
 COSTS = (30.0, 150.0)
-LANDMARK_WEIGHTS = (0.0, 0.4)
+# The first is kept unless another is clearly better. The mesh places brows poorly.
+LANDMARK_WEIGHTS, BROW_LANDMARK_WEIGHTS = (0.4, 0.0), (0.0, 0.4)
+GREY_WEIGHTS = {"eyes": 1.2}  # a shut eye differs less in its edges than in where it is dark
 KERNEL_K = 4.0
 MOST_SAMPLES = 2000  # of each class, for each SVM
 PHOTOGRAPH_SHARE = 0.3  # of a class that recordings have too
@@ -73,7 +75,7 @@ def fit_classifier(
     action: Action, lessons: Sequence[Lesson], photographs: Photographs | None, *, kernel: bool
 ) -> Trained:
     """With `kernel`, one 1/(k + d²) SVM gives both margins, as in the paper."""
-    widest = View(action.region, action.one_sided, landmarks=1.0)
+    widest = View(action.region, action.one_sided, GREY_WEIGHTS.get(action.region, View.grey), 1.0)
     lessons = [
         replace(one, records=one.records[widest.reasons(one.records) == 0]) for one in lessons
     ]
@@ -96,7 +98,8 @@ def fit_classifier(
                 trials.append((_average_precision(margins, samples), trial))
         return simplest_near_best(trials)
 
-    views = [replace(widest, landmarks=weight) for weight in LANDMARK_WEIGHTS]
+    weights = BROW_LANDMARK_WEIGHTS if action.region == "brows" else LANDMARK_WEIGHTS
+    views = [replace(widest, landmarks=weight) for weight in weights]
     # Differences within a person need people who show both the action and its absence.
     compares = not kernel and len({fold_of[n] for n in changes.participants[changes.shown]}) > 1
     compares &= changes.weights[changes.shown].sum() > 0.1 * stills.weights[stills.shown].sum()

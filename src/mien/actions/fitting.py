@@ -84,7 +84,7 @@ def _fit_brief(action: Action, trained: Trained) -> BriefDetector:
     if not shown.any():
         raise _unlearnable(action)
     # A few peaks too small to see, so that the judge has something to refuse in a clean recording.
-    specks = np.tile([np.log(0.3), np.log(0.3), np.median(shapes[:, -1])], (3, 1))
+    specks = np.tile([np.log(0.3), np.log(0.3), 0.0, np.median(shapes[:, -1])], (3, 1))
     shapes, shown = np.vstack([shapes[known], specks]), np.append(shown[known], [False] * 3)
     weights = np.append(weights[known], [1.0] * 3)
     machine = fit_svm(shapes, shown, weights=weights)

@@ -10,7 +10,7 @@ from mien.results.spans import Interval
 
 SHOWN, ABSENT, UNKNOWN = 1, 0, -1
 ROUNDING_S = 0.002
-MADE_UP_WEIGHT = 0.15
+MADE_UP_WEIGHT = 0.35
 
 
 class Example(NamedTuple):

@@ -1,0 +1,9 @@
+import cv2
+import pytest
+
+from tests.animated_face import AnimatedFace
+
+
+@pytest.fixture(scope="session")
+def animated(portrait):
+    return AnimatedFace(cv2.imread(str(portrait)))

@@ -1,0 +1,161 @@
+"""The shipped detectors, on margins whose events are known exactly."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mien.actions import Model, lids
+from mien.actions.decoding import decode, rest_of, trace_of
+from mien.actions.signals import Movement
+from tests.animated_face import Move
+
+RATES = [10, 12.5, 25, 30, 60, 120, 240]
+# What a full movement adds to the margins of the actions that it shows in.
+GAINS = {
+    "lids": {"blink": 3.0, "eyes_closed": 2.6},
+    "gaze_down": {"blink": 1.3, "eyes_closed": 0.8},
+    "brow_raise": {"brow_raise": 2.0, "brow_lower": -1.5},
+    "brow_lower": {"brow_lower": 2.0, "brow_raise": -1.0},
+    "smile": {"smile": 2.2},
+}
+
+
+def made_trace(moves, duration_s, fps, noise=0.04, seed=0):
+    model, rng = Model.load(), np.random.default_rng(seed)
+    trace = np.zeros(round(duration_s * fps), trace_of([], model).dtype)
+    trace["frame"] = np.arange(len(trace))
+    trace["time_s"], trace["opening"] = trace["frame"] / fps, 0.3
+    for move in moves:
+        amounts = np.array([move.at(time_s) for time_s in trace["time_s"]])
+        for action, gain in GAINS[move.part].items():
+            trace["change"][:, model.actions.index(action)] += gain * amounts
+        trace["opening"] -= {"lids": 0.25, "gaze_down": 0.12}.get(move.part, 0) * amounts
+    trace["change"] += rng.normal(0, noise, trace["change"].shape)
+    trace["still"] = trace["change"] - 1.2
+    trace["change"] += rng.normal(0, 3, len(model.actions))  # each person has their own level
+    return trace
+
+
+def decoded(trace, span_s=None, **settings):
+    model = Model.load()
+    return decode(trace, model, rest_of(trace, model, span_s), **settings)
+
+
+def actions_in(trace, **settings):
+    return [e.action for e in sorted(decoded(trace, **settings).events, key=lambda e: e.onset_s)]
+
+
+def blink(onset_s, length_s=0.25, amplitude=1.0):
+    return Move("lids", onset_s, onset_s + length_s, amplitude, 0.05, 0.09)
+
+
+@pytest.mark.parametrize("fps", RATES)
+def test_each_movement_is_one_event_with_its_own_ends(fps):
+    script = [
+        ("blink", blink(1.02)),
+        ("blink", blink(2.52, 0.6)),
+        ("eyes_closed", blink(4.02, 3.0)),
+        ("brow_raise", Move("brow_raise", 8.02, 9.02, 1, 0.2, 0.2)),
+        ("brow_lower", Move("brow_lower", 10.02, 12.02, 1, 0.2, 0.2)),
+        ("smile", Move("smile", 13.02, 15.02, 1, 0.3, 0.3)),
+    ]
+    events = decoded(made_trace([move for _, move in script], 17, fps)).events
+    events.sort(key=lambda event: event.onset_s)
+    assert [event.action for event in events] == [action for action, _ in script]
+    for event, (_, move) in zip(events, script, strict=True):
+        assert event.onset_s == pytest.approx(move.onset_s, abs=0.1)
+        assert event.offset_s == pytest.approx(move.offset_s, abs=0.1 + 0.25 / fps)
+        assert event.onset_s <= event.apex_s <= event.offset_s
+
+
+@pytest.mark.parametrize("fps", RATES[2:])
+def test_a_long_flutter_is_blinks_and_no_closure(fps):
+    flutter = [blink(1 + 0.25 * number, 0.2) for number in range(7)]
+    assert actions_in(made_trace(flutter, 8, fps)) == ["blink"] * 7
+
+
+@pytest.mark.parametrize("fps", RATES[2:])
+def test_a_half_blink_counts_and_says_so(fps):
+    full, half = decoded(made_trace([blink(2), blink(4, amplitude=0.5)], 6, fps)).events
+    assert (full.partial, half.partial) == (False, True)
+    assert (full.amplitude, half.amplitude) == pytest.approx((1, 0.5), abs=0.05)
+    assert half.intensity == pytest.approx(full.intensity / 2, rel=0.15)
+
+
+@pytest.mark.parametrize("length_s", [0.8, 1.5, 5.0])
+def test_looking_down_is_neither_blink_nor_closure(length_s):
+    glance = Move("gaze_down", 2, 2 + length_s)
+    assert actions_in(made_trace([glance], 12, 30)) == []
+    assert actions_in(made_trace([glance, blink(2 + length_s / 2, 0.2, 0.55)], 12, 30)) == ["blink"]
+
+
+@pytest.mark.parametrize(
+    ("length_s", "longest_s", "action"),
+    [
+        (0.7, 0.5, "eyes_closed"),
+        (0.9, 1.0, "blink"),
+        (1.2, 1.0, "eyes_closed"),
+        (1.6, 2.0, "blink"),
+        (2.6, 3.0, "blink"),
+        (0.25, 0.5, "blink"),
+    ],
+)
+def test_the_cut_off_between_blink_and_closure_can_be_set(length_s, longest_s, action):
+    trace = made_trace([blink(3, length_s)], 12, 30)
+    assert actions_in(trace, longest_blink_s=longest_s) == [action]
+
+
+@pytest.mark.parametrize("part", ["brow_raise", "brow_lower", "smile", "lids"])
+def test_rest_survives_an_action_held_for_most_of_the_clip(part):
+    (event,) = decoded(made_trace([Move(part, 1, 19)], 20, 25)).events
+    assert event.action == {"lids": "eyes_closed"}.get(part, part)
+    assert (event.onset_s, event.offset_s) == pytest.approx((1, 19), abs=0.1)
+
+
+def test_an_action_with_no_rest_at_all_is_found_with_less_confidence():
+    (always,) = decoded(made_trace([Move("smile", -1, 11)], 10, 25)).events
+    (seen,) = decoded(made_trace([Move("smile", 3, 7)], 10, 25)).events
+    assert (always.action, always.onset_s, always.offset_s) == ("smile", 0, 9.96)
+    assert 0.5 < always.confidence < seen.confidence
+
+
+def test_a_named_resting_span_overrules_what_would_be_found():
+    trace = made_trace([Move("brow_raise", 5, 11)], 10, 25)
+    assert actions_in(trace) == ["brow_raise"]
+    assert actions_in(trace, span_s=(6, 9)) == ["brow_lower"]
+
+
+def test_nothing_is_coded_where_the_face_cannot_be_seen():
+    trace = made_trace([Move("smile", 2, 8), blink(5)], 12, 25)
+    hidden = (trace["time_s"] >= 4) & (trace["time_s"] < 6)
+    trace["reason"][hidden] = 1
+    scores, events = decoded(trace)
+    assert np.isnan(scores[hidden]).all() and not np.isnan(scores[~hidden]).any()
+    assert [(e.action, round(e.onset_s), round(e.offset_s)) for e in events] == [
+        ("smile", 2, 4),
+        ("smile", 6, 8),
+    ]
+
+
+@given(st.integers(0, 10_000), st.sampled_from(RATES), st.integers(1, 400))
+def test_scores_and_events_never_disagree(seed, fps, count):
+    rng, model = np.random.default_rng(seed), Model.load()
+    trace = made_trace([], count / fps, fps)
+    trace["change"] = trace["still"] = rng.normal(0, 0.5, trace["change"].shape).cumsum(0)
+    trace["reason"] = rng.random((count, 1)) < 0.05
+    scores, events = decoded(trace)
+    for column, action in enumerate(model.actions):
+        covering = np.zeros(count, int)
+        for event in events:
+            assert event.onset_s <= event.apex_s <= event.offset_s and 0.5 <= event.confidence <= 1
+            during = (event.onset_s <= trace["time_s"]) & (trace["time_s"] <= event.offset_s)
+            covering += during & (event.action == action)
+        seen = trace["reason"][:, column] == 0
+        assert covering.max() <= 1
+        assert ((scores[seen, column] >= 0.5) == (covering[seen] == 1)).all()
+
+
+def test_no_amplitude_is_given_for_lids_that_were_not_apart():
+    times_s = np.arange(10) / 25
+    assert lids.amplitude(times_s, np.full(10, 0.08), Movement(4, 5, 6, 1, 1)) is None
