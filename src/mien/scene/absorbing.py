@@ -10,6 +10,7 @@ import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.picture import moved
+from mien.scene.sitters import SITTER
 
 THING_REST_S = 60.0
 
@@ -21,6 +22,7 @@ HISTORY = np.dtype(
         ("rested", np.float64),  # unchanged for THING_REST_S
         ("young", np.float64),  # over a reference that has hardly been seen
         ("kept", np.float64),  # in a box where the caller knows of a person
+        ("faced", np.float64),  # on the head or trunk of a face that the caller knows of
         ("embodied", np.float64),  # last changed as part of a body
         # Means:
         ("body", np.float64),  # that body's area
@@ -73,6 +75,7 @@ def _recall(
                 history.rested += share * (changed_s[y, x] < time_s - THING_REST_S)
                 history.young += share * (seen_s[y, x] < _YOUNG_S)
                 history.kept += share * (kept[y, x] > 0)
+                history.faced += share * (kept[y, x] >= SITTER)
                 history.embodied += share * (bodies[y, x] > 0)
                 history.body += share * bodies[y, x]
                 history.crossings += share * abs(crossings[y, x])
@@ -149,7 +152,7 @@ def are_ghosts(blobs: np.ndarray, histories: np.ndarray, picture_cells: int) -> 
     """
     doubt = np.maximum(histories["young"], blobs["area"] > picture_cells / 2)
     bar = np.where(histories["kept"] > 0.5, -0.15, 0.2 * doubt - 0.02)
-    return (histories["calm"] > 0.7) & (blobs["outline"] < bar)
+    return (histories["calm"] > 0.7) & (blobs["outline"] < bar) & (histories["faced"] < 0.1)
 
 
 def are_ghost_parts(parts: np.ndarray, histories: np.ndarray) -> np.ndarray:
@@ -157,12 +160,14 @@ def are_ghost_parts(parts: np.ndarray, histories: np.ndarray) -> np.ndarray:
 
     A sleeve that matches the wall looks much the same, so only a young reference gives way.
     """
-    return (histories["calm"] > 0.8) & (parts["outline"] < 0.75 * histories["young"] - 0.95)
+    bar = 0.75 * histories["young"] - 0.95
+    return (histories["calm"] > 0.8) & (parts["outline"] < bar) & (histories["faced"] < 0.1)
 
 
 def are_rippling(blobs: np.ndarray, histories: np.ndarray) -> np.ndarray:
-    """Blobs that stay in place, swing about the reference and have little outline, like water."""
-    return (histories["crossings"] > 2.5) & (blobs["outline"] < 0.4) & (histories["kept"] < 0.5)
+    """Blobs that keep swinging about the reference, like water. A clear outline takes more swings."""
+    bar = np.maximum(2.5, 7 * blobs["outline"])
+    return (histories["crossings"] > bar) & (histories["kept"] < 0.5)
 
 
 def have_human_shape(blobs: np.ndarray, picture: tuple[int, ...]) -> np.ndarray:
@@ -181,7 +186,7 @@ def are_bodies(blobs: np.ndarray, histories: np.ndarray, shapely: np.ndarray) ->
     """
     whole = blobs["area"] >= _MOST_OF_BODY * histories["body"]
     by_past = np.where(histories["embodied"] > 0.25, whole, shapely)
-    return by_past | (histories["kept"] > 0.5)
+    return by_past | (histories["kept"] > 0.5) | (histories["faced"] > 0.1)
 
 
 def are_left_things(histories: np.ndarray, bodies: np.ndarray) -> np.ndarray:

@@ -92,9 +92,14 @@ def compare_tiles(
     return gains, kinds
 
 
+def count_alike(kinds: np.ndarray) -> int:
+    return int(np.count_nonzero(kinds == _ALIKE))
+
+
 @kernel
-def is_another_scene(gains: np.ndarray, kinds: np.ndarray) -> bool:
-    """Whether most tiles have lost both their pattern and their brightness, as at a cut."""
+def is_another_scene(gains: np.ndarray, kinds: np.ndarray, usually_alike: int) -> bool:
+    """Whether most tiles have lost both their pattern and their brightness, as at a cut, or nearly
+    all that are `usually_alike` their pattern. Water never keeps its pattern."""
     known = alike = unlike = lost = 0
     for j in range(kinds.shape[0]):
         for i in range(kinds.shape[1]):
@@ -103,6 +108,8 @@ def is_another_scene(gains: np.ndarray, kinds: np.ndarray) -> bool:
             alike += kind == _ALIKE
             unlike += kind == _UNLIKE
             lost += kind != _UNKNOWN and kind != _ALIKE and not abs(gains[j, i] - 1) < _SAME_GAIN
+    if usually_alike > 0.2 * kinds.size and alike < 0.2 * usually_alike and unlike > 0.7 * known:
+        return True
     return lost > max(0.7 * known, 0.3 * kinds.size) and unlike > max(3 * alike, 0.15 * known)
 
 

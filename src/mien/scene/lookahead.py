@@ -9,7 +9,7 @@ from mien.scene.absorbing import THING_REST_S, have_human_shape
 from mien.scene.blobs import close_and_fill, select, survey
 from mien.scene.camera import LEAST_SHIFT_PX, find_edges, find_shift
 from mien.scene.evidence import CHANGED, differences, weigh
-from mien.scene.light import compare_tiles, gain_field, is_another_scene, overall_gain
+from mien.scene.light import compare_tiles, count_alike, gain_field, is_another_scene, overall_gain
 from mien.scene.neighbours import blur, grow
 from mien.scene.picture import Picture, spread
 from mien.scene.reference import FIRST_NOISE, Reference
@@ -33,14 +33,17 @@ def _matched(first: Picture, glimpses: list[Glimpse]) -> list[Glimpse]:
     """The glimpses of the same scene as `first`, in its position and light."""
     nothing = np.zeros_like(first.cells[0])
     edges = find_edges(first.cells[0], nothing)
-    matched, alike = [], []
+    aligned = []
     for glimpse in glimpses:
         other = Reference.of(glimpse.picture)
         right, down = find_shift(glimpse.picture.cells[0], edges, nothing)
         if max(abs(right), abs(down)) > LEAST_SHIFT_PX:
             other.move_to(-right, -down)
-        tiles = compare_tiles(first.cells[0], other.expected.cells[0], nothing)
-        if not is_another_scene(*tiles):
+        aligned.append((other, compare_tiles(first.cells[0], other.expected.cells[0], nothing)))
+    most_alike = max((count_alike(kinds) for _, (_, kinds) in aligned), default=0)
+    matched, alike = [], []
+    for glimpse, (other, tiles) in zip(glimpses, aligned, strict=True):
+        if not is_another_scene(*tiles, most_alike):
             gain = overall_gain(*tiles)
             other.relight(gain_field(*tiles, gain))
             matched.append(Glimpse(glimpse.time_s, other.expected))

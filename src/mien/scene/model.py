@@ -10,11 +10,11 @@ from typing import Self
 import numpy as np
 
 from mien.errors import MienError
-from mien.scene import light
 from mien.scene.lookahead import Glimpse
 from mien.scene.picture import Box, Grid, Picture
 from mien.scene.saving import load_state, save_state
 from mien.scene.shot import Shot
+from mien.scene.sitters import Known
 from mien.scene.stages import Stages
 from mien.scene.view import SceneView
 from mien.video.frame import Frame
@@ -96,7 +96,7 @@ class SceneModel:
         image = frame[..., 0] if frame.shape[2:] == (1,) else frame
         grid = self._grid(*frame.shape[:2])
         return grid.enlarge_mask(
-            self._step(grid, grid.read_image(image), float(time_s), [], []).mask
+            self._step(grid, grid.read_image(image), float(time_s), Known()).mask
         )
 
     def look_ahead(self, glimpses: Iterable[Frame]) -> None:
@@ -119,8 +119,8 @@ class SceneModel:
             faces: The same for faces. One that is in the background is cut out with its body.
         """
         grid = self._grid(frame.height, frame.width)
-        keep, faces = ([grid.in_cells(box) for box in boxes] for boxes in (keep, faces))
-        return self._step(grid, grid.read_frame(frame), float(frame.time_s), keep, faces)
+        known = Known([grid.in_cells(box) for box in keep], [grid.in_cells(box) for box in faces])
+        return self._step(grid, grid.read_frame(frame), float(frame.time_s), known)
 
     @property
     def view(self) -> SceneView:
@@ -162,20 +162,17 @@ class SceneModel:
         state.height, state.width = height, width
         return grid
 
-    def _step(
-        self, grid: Grid, picture: Picture, time_s: float, keep: list[Box], faces: list[Box]
-    ) -> SceneView:
+    def _step(self, grid: Grid, picture: Picture, time_s: float, known: Known) -> SceneView:
         state = self._state
         shot, stages, learn = state.shot, state.stages, not state.frozen
         shift_px, gain, cut = (0.0, 0.0), 1.0, False
         if shot and learn and stages.reference and shot.is_disturbed(picture, time_s):
             if stages.camera:
                 shift_px = shot.follow_camera(picture, time_s)
-            expected = shot.reference.expected.cells[0]
-            tiles = light.compare_tiles(picture.cells[0], expected, shot.covered)
-            cut = light.is_another_scene(*tiles)
+            tiles = shot.compare_tiles(picture)
+            cut = shot.is_over(*tiles, time_s)
             if stages.light and not cut:
-                gain = shot.follow_light(*tiles)
+                gain = shot.follow_light(picture, *tiles)
         if shot is None or cut:
             next_id = shot.mixture.next_id if shot else 0
             shot = state.shot = Shot.start(Glimpse(time_s, picture), state.glimpses, next_id)
@@ -192,8 +189,8 @@ class SceneModel:
 
         if stages.reference:
             if learn:
-                shot.seat(picture, faces)
-            mask = shot.segment(picture, time_s, keep + faces, stages, learn)
+                shot.seat(picture, known.faces, time_s)
+            mask = shot.segment(picture, time_s, known, stages, learn)
         else:
             mask = shot.segment_as_printed(picture, time_s, learn)
 

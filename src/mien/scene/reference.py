@@ -12,6 +12,7 @@ from numpy import float32
 
 from mien.kernels import kernel
 from mien.scene.components import CELL
+from mien.scene.neighbours import grow
 from mien.scene.picture import BLACK, NEUTRAL, Picture, halve, spread
 from mien.video.frame import Frame
 
@@ -20,6 +21,7 @@ SEEN_S, NOISE = 2, 3
 FIRST_NOISE = np.array([2, 1, 4], float32).reshape(3, 1, 1)
 _UNSEEN_NOISE = 10.0
 _NEARLY_CLIPPED, _CLIPPING_NOISE = 245, 15.0
+_GLARE_FADES = 0.9
 _NOISE_MEMORY_S = 4.0
 _MARGIN = 16  # cells remembered beyond each edge, for a camera that swings back
 
@@ -165,14 +167,24 @@ class Reference:
             _amplify(plane, fine, float(NEUTRAL))
         self._render()
 
-    def overexpose(self, gain: float) -> None:
-        """After `relight` to a brighter scene: a camera clips red, green and blue one by one."""
-        image = self.expected.to_bgr()
-        where = cv2.inRange(halve(image), (0, 0, 0), (_NEARLY_CLIPPED,) * 3) == 0
-        if where.any():
-            clipped = Frame.from_bgr(image)
-            self._overwrite(Picture.from_planes(clipped.y, clipped.u, clipped.v), where)
-            np.maximum(self.noise, _CLIPPING_NOISE * (gain - 1), out=self.noise, where=where)
+    def expose(
+        self, gains: np.ndarray, overall: float, picture: Picture, covered: np.ndarray
+    ) -> None:
+        """`relight`, allowing for a camera that clips red, green and blue one by one."""
+        brighter = self.expected
+        self.relight(gains)
+        image = (self.expected if overall > 1 else brighter).to_bgr()
+        clipped = cv2.inRange(halve(image), (0, 0, 0), (_NEARLY_CLIPPED,) * 3) == 0
+        if not clipped.any():
+            return
+        doubt = _CLIPPING_NOISE * (max(overall, 1 / overall) - 1)
+        np.maximum(self.noise, min(doubt, _UNSEEN_NOISE), out=self.noise, where=clipped)
+        if overall > 1:
+            frame = Frame.from_bgr(image)
+            self._overwrite(Picture.from_planes(frame.y, frame.u, frame.v), clipped)
+        elif overall < _GLARE_FADES:
+            # What the glare hid is in the picture alone.
+            self._overwrite(picture, clipped & (grow(grow(covered)) == 0))
 
     def move_to(self, right_px: float, down_px: float) -> tuple[int, int]:
         """Line up with a picture that lies so far from the stored planes.

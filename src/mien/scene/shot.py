@@ -20,6 +20,8 @@ from mien.scene.stages import Stages
 
 _LOOK_S = 0.19  # between the slower steps, which learn and absorb
 _DISTURBED = 1.15
+_SEATS, _SEAT_S = 8, 3.0  # cutting out is slow: so many sitters at once, then one in this time
+_ENGULFED = 0.9  # of the picture
 _EDGES_S = 1.0
 _MEMORY_S = 4.0  # the reference's time constant in steady light
 _FLICKER_HALVES_MEMORY = 0.03
@@ -43,13 +45,14 @@ class Shot:
     past: absorbing.Past
     restless: np.ndarray
     """The cells that look-ahead saw change."""
-    cut_out: np.ndarray
-    """The cells where a sitter has been cut out of the reference."""
     edges: np.ndarray
     started_s: float
     built_s: float
     edges_s: float = -math.inf
     adapted_s: float = -math.inf
+    next_seat_s: float = -math.inf
+    alike: int = 0
+    """How many tiles had the reference's pattern when they were last compared."""
     measured_s: float = -math.inf
     residual: float = 0.0
     """The background's least mean difference since the light and the camera were measured."""
@@ -65,10 +68,10 @@ class Shot:
         reference, restless = first_reference(now, glimpses)
         mixture = Mixture.of(now.picture.cells, now.time_s, next_id)
         mixture.build_background(reference.expected.cells)
-        mask, covered, earlier, cut_out = np.zeros((4, *restless.shape), np.uint8)
+        mask, covered, earlier = np.zeros((3, *restless.shape), np.uint8)
         past = absorbing.Past.empty(mask.shape, now.time_s - _LOOK_S)
         edges = np.empty(0, camera.EDGE)
-        planes = (mask, covered, earlier, past, restless, cut_out)
+        planes = (mask, covered, earlier, past, restless)
         return cls(reference, mixture, *planes, edges, now.time_s, now.time_s)
 
     def is_disturbed(self, picture: Picture, time_s: float) -> bool:
@@ -102,19 +105,30 @@ class Shot:
             self.edges_s = -math.inf
             self.mixture.move(right, down)
             self.past.move(right, down)
-            self.covered, self.cut_out = (
-                moved(p, right, down) for p in (self.covered, self.cut_out)
+            self.covered, self.earlier = (
+                moved(p, right, down) for p in (self.covered, self.earlier)
             )
         return right_px - was_right, down_px - was_down
 
-    def follow_light(self, gains: np.ndarray, kinds: np.ndarray) -> float:
+    def compare_tiles(self, picture: Picture) -> tuple[np.ndarray, np.ndarray]:
+        return light.compare_tiles(picture.cells[0], self.reference.expected.cells[0], self.covered)
+
+    def is_over(self, gains: np.ndarray, kinds: np.ndarray, time_s: float) -> bool:
+        """Whether the picture shows another scene: at once after a cut, or at last after a fade."""
+        before, self.alike = self.alike, light.count_alike(kinds)
+        engulfed = cv2.countNonZero(self.mask) > _ENGULFED * self.mask.size
+        return light.is_another_scene(gains, kinds, before) or (
+            engulfed and time_s > self.started_s + 1
+        )
+
+    def follow_light(self, picture: Picture, gains: np.ndarray, kinds: np.ndarray) -> float:
         """Bring the model into the picture's light. Returns the overall gain."""
         overall = light.overall_gain(gains, kinds)
         if abs(overall - 1) < _LEAST_GAIN:
             return 1.0
-        self.reference.relight(light.gain_field(gains, kinds, overall))
-        if overall > 1:
-            self.reference.overexpose(overall)
+        self.reference.expose(
+            light.gain_field(gains, kinds, overall), overall, picture, self.covered
+        )
         self.mixture.relight(overall)
         self.residual = 0.0
         return overall
@@ -127,24 +141,34 @@ class Shot:
         self.reference.seen_s[self.covered == 0] = 0
         self.reference.noise[:] *= gain
 
-    def seat(self, picture: Picture, faces: Sequence[Box]) -> None:
-        """Cut out of the reference each living sitter whom the last frame's mask missed."""
+    def _is_unseated(self, picture: Picture, face: Box, time_s: float) -> bool:
+        """Whether a face is a living one that is part of the reference."""
+        # Later on, a chest that is missing is more likely behind a desk.
+        with_chest = time_s - self.started_s < _SEAT_S
+        if not sitters.is_missed(face, self.mask, with_chest):
+            return False
+        head = sitters.head_cells(face)
+        stirred = self.restless[head] | (self.mixture.changed_s[head] > self.started_s)
+        if stirred.mean() < 0.1:  # a poster
+            return False
+        expected, noise = self.reference.expected, self.reference.noise
+        strength = evidence.weigh(
+            evidence.differences(picture, expected), expected.cells[0], noise, 0.0
+        )
+        return sitters.is_missed(face, strength > evidence.CHANGED, with_chest)
+
+    def seat(self, picture: Picture, faces: Sequence[Box], time_s: float) -> None:
+        """Cut out of the reference each sitter who was learnt as part of it."""
         for face in faces:
-            if self.cut_out[sitters.box_cells(face)].any():
+            if time_s < self.next_seat_s or not self._is_unseated(picture, face, time_s):
                 continue
-            head = sitters.around(face, sitters.FACE, self.mask.shape)
-            if not head.any():
-                continue
-            # A poster's face never changes.
-            stirred = self.restless[head] | (self.mixture.changed_s[head] > self.started_s)
-            found = self.mask[sitters.around(face, sitters.FACE_AND_CHEST, self.mask.shape)] > 0
-            if stirred.mean() > 0.1 and found.mean() < 0.7:
-                sitter = sitters.cut_out(picture, face)
-                behind = grow(sitter)
+            self.next_seat_s = max(self.next_seat_s, time_s - _SEATS * _SEAT_S) + _SEAT_S
+            sitter = sitters.cut_out(picture, face)
+            behind = grow(sitter)
+            if cv2.countNonZero(behind) < _ENGULFED * behind.size:
                 self.reference.replace(sitters.paint_over(picture, behind), behind)
                 np.copyto(self.reference.noise, FIRST_NOISE / 2, where=behind > 0)
                 self.mixture.build_background(self.reference.expected.cells)
-                self.cut_out |= sitter
                 self.covered |= sitter
                 self.edges_s = -math.inf
 
@@ -160,7 +184,7 @@ class Shot:
         return spread(self.mask)
 
     def segment(
-        self, picture: Picture, time_s: float, keep: Sequence[Box], stages: Stages, learn: bool
+        self, picture: Picture, time_s: float, known: sitters.Known, stages: Stages, learn: bool
     ) -> np.ndarray:
         """Find the foreground, and update the model. Returns the mask for each pixel."""
         reference, mixture, cells = self.reference, self.mixture, picture.cells
@@ -192,7 +216,7 @@ class Shot:
         look = learn and step_s >= min(_LOOK_S, (time_s - self.started_s) / 5)
         if look:
             self.past.note_crossings(cells[0], level, mask, time_s)
-            rippling = self._absorb(picture, time_s, mask, strength, labels, found, keep, stages)
+            rippling = self._absorb(picture, time_s, mask, strength, labels, found, known, stages)
         mask = self.mask
         mixture.follow_foreground(cells, mask)
         self.covered = grow(mask)
@@ -217,15 +241,15 @@ class Shot:
         strength: np.ndarray,
         labels: np.ndarray,
         found: np.ndarray,
-        keep: Sequence[Box],
+        known: sitters.Known,
         stages: Stages,
     ) -> np.ndarray:
         """Take ghosts, lamps and left things into the reference. Returns the cells that ripple."""
         reference, changed_s = self.reference, self.mixture.changed_s
         settling = time_s - self.lit_s < _SETTLING_S
-        kept = self.earlier * settling
-        for box in keep:
-            kept[sitters.box_cells(box)] = 1
+        kept = known.cells(mask.shape)
+        if settling:
+            kept |= self.earlier & sitters.BODY
         about = (changed_s, reference.seen_s, kept, time_s)
         histories = self.past.recall(labels, found, *about)
         # A patch of light may have any shape.

@@ -1,4 +1,8 @@
-"""Someone who never leaves, and so was learnt as background, is cut out of it by their face."""
+"""People whom the caller knows of. One who never leaves, and so was learnt as background, is cut
+out of it by their face. All boxes here are in cells."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -6,35 +10,56 @@ import numpy as np
 from mien.scene.neighbours import grow
 from mien.scene.picture import Box, Picture, spread
 
+BODY, SITTER = 1, 2  # the bits of `Known.cells`
+
 # Where a sitter is, as (half width, top, bottom) in face widths and heights from the face's centre.
-_SURELY = [(0.25, -0.35, 0.35), (0.3, 0.9, 1.4)]
-_PROBABLY = [(0.55, -0.7, 0.7), (1.2, 0.75, 3.5)]
-_POSSIBLY = [(1.0, -1.2, 0.5), (2.2, 0.3, 5.0)]
-FACE = _SURELY[:1]
-FACE_AND_CHEST = _SURELY
+Part = tuple[float, float, float]
+_FACE, _CHEST = (0.25, -0.35, 0.35), (0.3, 0.9, 1.4)
+_USUALLY = [(0.5, -0.6, 0.7), (1.0, 0.7, 2.5)]
+_PROBABLY = [(0.8, -0.9, 0.7), (1.5, 0.65, 3.0)]
+_POSSIBLY = [(1.0, -1.1, 0.5), (2.0, 0.3, 4.0)]
 
 _LONGEST_SIDE = 96  # of the picture that is cut, as GrabCut's time grows with it
 
 
 def box_cells(box: Box) -> tuple[slice, slice]:
-    """The rows and columns that a box in cells touches."""
+    """The rows and columns that a box touches."""
     left, top, width, height = box
-    edges = (top, top + height + 1, left, left + width + 1)
-    first_row, last_row, first_column, last_column = (max(int(edge), 0) for edge in edges)
-    return slice(first_row, last_row), slice(first_column, last_column)
+    rows = slice(max(int(top), 0), max(int(top + height + 1), 0))
+    return rows, slice(max(int(left), 0), max(int(left + width + 1), 0))
 
 
-def around(
-    face: Box, parts: list[tuple[float, float, float]], shape: tuple[int, ...]
-) -> np.ndarray:
-    """The cells of those `parts` of the sitter with this face."""
+def _part_cells(face: Box, part: Part) -> tuple[slice, slice]:
     left, top, width, height = face
-    x, y = left + width / 2, top + height / 2
-    cells = np.zeros(shape, bool)
-    for half, start, stop in parts:
-        box = (x - half * width, y + start * height, 2 * half * width, (stop - start) * height)
-        cells[box_cells(box)] = True
-    return cells
+    half, start, stop = part
+    corner = left + (0.5 - half) * width, top + (0.5 + start) * height
+    return box_cells((*corner, 2 * half * width, (stop - start) * height))
+
+
+def head_cells(face: Box) -> tuple[slice, slice]:
+    return _part_cells(face, _FACE)
+
+
+class Known(NamedTuple):
+    bodies: Sequence[Box] = ()
+    faces: Sequence[Box] = ()
+
+    def cells(self, shape: tuple[int, ...]) -> np.ndarray:
+        """BODY in the bodies' boxes, and also SITTER where a face's head and trunk should be."""
+        cells = np.zeros(shape, np.uint8)
+        for box in self.bodies:
+            cells[box_cells(box)] = BODY
+        for face in self.faces:
+            for part in _USUALLY:
+                cells[_part_cells(face, part)] = BODY | SITTER
+        return cells
+
+
+def is_missed(face: Box, mask: np.ndarray, with_chest: bool) -> bool:
+    """Whether much of a face, or most of the chest below it, is missing from the mask."""
+    head, chest = (mask[_part_cells(face, part)] for part in (_FACE, _CHEST))
+    no_chest = with_chest and np.count_nonzero(chest) < 0.25 * chest.size
+    return head.size > 0 and (np.count_nonzero(head) < 0.6 * head.size or no_chest)
 
 
 def cut_out(picture: Picture, face: Box) -> np.ndarray:
@@ -44,9 +69,10 @@ def cut_out(picture: Picture, face: Box) -> np.ndarray:
     for parts, label in (
         (_POSSIBLY, cv2.GC_PR_BGD),
         (_PROBABLY, cv2.GC_PR_FGD),
-        (_SURELY, cv2.GC_FGD),
+        ([_FACE, _CHEST], cv2.GC_FGD),
     ):
-        labels[around(face, parts, shape)] = label
+        for part in parts:
+            labels[_part_cells(face, part)] = label
     left, top, width, height = cv2.boundingRect(labels)
     near = box_cells((left - 4, top - 4, width + 8, height + 8))
     shrink = min(1.0, _LONGEST_SIDE / max(labels[near].shape))
@@ -57,7 +83,7 @@ def cut_out(picture: Picture, face: Box) -> np.ndarray:
     if 5 <= np.count_nonzero(cut & 1) <= cut.size - 5:
         cv2.setRNGSeed(0)
         models = np.zeros((2, 1, 65))
-        cv2.grabCut(colours, cut, (0, 0, 0, 0), models[0], models[1], 2, cv2.GC_INIT_WITH_MASK)
+        cv2.grabCut(colours, cut, (0, 0, 0, 0), models[0], models[1], 3, cv2.GC_INIT_WITH_MASK)
     sitter = np.zeros(shape, np.uint8)
     sitter[near] = cv2.resize((cut & 1) * np.uint8(255), labels[near].shape[::-1]) > 127
     _, pieces = cv2.connectedComponents(sitter)
