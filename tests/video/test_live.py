@@ -82,12 +82,13 @@ def test_gaps_are_told_and_unobservable_and_giving_up_fails(patient, pictures, t
 
 
 def test_frames_dropped_by_a_slow_machine_are_told(pictures, tmp_path, run_mien, monkeypatch):
-    update = LiveCoder.update
+    update, queue = LiveCoder.update, backlog.Backlog()
+    monkeypatch.setattr("mien.video.live.Backlog", lambda: queue)
     with Camera("rtsp", pictures, FPS) as camera:
 
         def stall(coder, frame):
             if frame.index == 0 and frame.width == 352:
-                while 100 not in camera.sent_at:
+                while not (queue.dropped or queue.is_closed):
                     time.sleep(0.05)
             return update(coder, frame)
 

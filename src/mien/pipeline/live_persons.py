@@ -24,6 +24,13 @@ class _Candidate:
     bodies: set[int] = field(default_factory=set)
     sightings: bytearray = field(default_factory=bytearray)
 
+    def lives(self, living_faces: Container[int]) -> bool:
+        return any(face in living_faces for face in self.faces)
+
+    def tracks(self, picture_pixels: int) -> list[Track]:
+        rows = np.frombuffer(bytes(self.sightings), SIGHTING)
+        return list(summarise([rows], picture_pixels).values())
+
 
 class Persons:
     """Every face and body is a candidate. It is judged, as in a file, when it has an event.
@@ -36,7 +43,7 @@ class Persons:
         self._candidates: dict[str, _Candidate] = {}
         self._of_face: dict[int, str] = {}
         self._of_body: dict[int, str] = {}
-        # The latest people, against whom the size of the next is judged.
+        # The next one's size is judged against these latest walkers, and those who show a face.
         self._yardsticks: deque[list[Track]] = deque(maxlen=_YARDSTICKS)
 
     def with_body(self, sighting: np.void, face: int | None) -> str:
@@ -84,10 +91,12 @@ class Persons:
         return key
 
     def _is_person(self, candidate: _Candidate, living_faces: Container[int], pixels: int) -> bool:
-        if any(face in living_faces for face in candidate.faces):
+        if candidate.lives(living_faces):
             return True
-        chain = list(summarise([np.frombuffer(bytes(candidate.sightings), SIGHTING)]).values())
-        if is_person := are_people([chain, *self._yardsticks], pixels)[0]:
+        chain = candidate.tracks(pixels)
+        in_view = (each for each in self._candidates.values() if each.sightings)
+        others = [*self._yardsticks, *(e.tracks(pixels) for e in in_view if e.lives(living_faces))]
+        if is_person := are_people([chain, *others], [False, *[True] * len(others)], pixels)[0]:
             self._yardsticks.append(chain)
         return is_person
 
