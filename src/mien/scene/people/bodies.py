@@ -32,6 +32,7 @@ BODY = np.dtype(
         # The smoothed box's centre and size, the area filled, and pixels a second.
         *((name, np.float64) for name in ("x", "y", "width", "height", "area", "vx", "vy")),
         *((name, np.float64) for name in ("first_x", "first_y", "last_x", "last_y")),
+        ("build", np.float64),  # its height over that of a typical person in the same place
         ("proven", np.bool_),  # it has done what no bag or patch of light does
         ("stirred", np.float64),  # the area that has changed on it, in multiples of its own
         # From the top of the head down to the neck and to the hips, and skin's share of the trunk.
@@ -112,7 +113,7 @@ def follow(
         if body.touching:
             body.touched_s = time_s
             # Its outline is partly another's, so its size follows the ground or changes slowly.
-            height = expected_height(stature, body.y + body.height / 2)
+            height = body.build * expected_height(stature, body.y + body.height / 2)
             width, area = stature[0].aspect * height, stature[0].fill * height**2
             rate = 1 - math.exp(-step_s / _SIZE_WHILE_TOUCHING_S)
             if not height:
@@ -134,6 +135,9 @@ def follow(
             body.width += rate * (body.right - body.left - body.width)
             body.height += rate * (body.bottom - body.top - body.height)
             body.area += rate * (body.pixels - body.area)
+            expected = expected_height(stature, np.float64(body.bottom))
+            if expected and body.height > 2 * body.width:
+                body.build += step_s / (body.alone_s + 1) * (body.height / expected - body.build)
             body.x, body.y = body.mean_x, (body.top + body.bottom) / 2
         if abs(body.born_s - relit_s) < _SETTLING_S:
             body.settled_s = relit_s + _SETTLING_S

@@ -157,7 +157,7 @@ def start_body(bodies: np.ndarray, last_track: np.ndarray, now_s: float) -> int:
             body.alone_s = body.vx = body.vy = body.width = body.height = body.area = 0.0
             body.stirred = body.neck = body.hips = body.skin = 0.0
             body.proven = body.crowded = body.obscured = body.touching = body.pinned = False
-            body.reshaped = True
+            body.reshaped, body.build = True, 1.0
             return index
     return NOBODY
 

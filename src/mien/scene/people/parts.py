@@ -7,43 +7,51 @@ import numpy as np
 from mien.kernels import kernel
 from mien.scene.components import BACKGROUND_ROWS, BLUE, LUMA, RED, ROWS, Y
 from mien.scene.people.bodies import Record
-from mien.scene.people.records import HEAD, LEGS, LOWER_ARMS, PARTS, TORSO
+from mien.scene.people.records import COLOUR_UNITS, HEAD, LEGS, LOWER_ARMS, PARTS, TORSO
 
 SUMS = np.dtype(
     [(name, np.float64) for name in ("n", "x", "y", "xx", "xy", "yy", "luma", "blue", "red")]
 )
 
-# From the top of the head, as shares of standing height.
-_NECK, _HIPS = 0.17, 0.56
+# From the top of the head, as shares of standing height. A coat's hem may hang below the last.
+_NECK, _HIPS, _HEM = 0.18, 0.57, 0.59
 # Standing height in widths of the crown and of the chest, and hips below the chin in faces.
-_CROWNS, _CHESTS, _FACES_TO_HIPS = 9.0, 3.0, 3.4
-_STEADY_S = 0.25
+_CROWNS, _CHESTS, _FACES_TO_HIPS = 8.0, 2.7, 3.4
+_STEADY_S = 0.1
 # With more of the trunk than this in the colours of skin, they are those of clothes.
 _MOST_SKIN = 0.3
 _PART_COUNT = len(PARTS)
 
 
 @kernel
-def find_joints(bodies: np.ndarray, runs: np.ndarray, rows: int, step_s: float) -> None:
+def find_joints(bodies: np.ndarray, runs: np.ndarray, cells: np.ndarray, step_s: float) -> None:
     """Place each body's neck and hips from its outline, or from its face.
 
     The widths of the crown and chest say how tall someone is whose legs are folded or hidden.
     """
-    above, moment = np.empty(rows + 1), np.empty(rows + 1)
+    # Running sums down a body: its pixels, their x, and their Y, U and V in units that count alike.
+    sums = np.empty((5, 2 * cells.shape[1] + 1))
+    above, moment = sums[0], sums[1]
     for index in range(len(bodies)):
         body = bodies[index]
         if not body.track or not body.pixels:
             continue
         height = body.bottom - body.top
-        for row in range(height + 1):
-            above[row] = moment[row] = 0.0
+        for kind in range(len(sums)):
+            for row in range(height + 1):
+                sums[kind, row] = 0.0
         for run in runs:
             if run.body == index:
-                above[run.y - body.top + 1] += run.stop - run.start
-                moment[run.y - body.top + 1] += (run.stop**2 - run.start**2) / 2
-        for row in range(height):
-            above[row + 1] += above[row]
-            moment[row + 1] += moment[row]
+                row, length = run.y - body.top + 1, run.stop - run.start
+                above[row] += length
+                moment[row] += length * (run.start + run.stop) / 2
+                for plane in range(3):
+                    for quarter in (1, 3):
+                        colour = cells[plane, run.y >> 1, (run.start + length * quarter // 4) >> 1]
+                        sums[2 + plane, row] += length * colour / (2 * COLOUR_UNITS[plane])
+        for kind in range(len(sums)):
+            for row in range(height):
+                sums[kind, row + 1] += sums[kind, row]
 
         crown = 1 + height // 16  # the depth at which the outline is as deep as it is wide
         while crown < height and crown**2 < above[crown]:
@@ -51,7 +59,24 @@ def find_joints(bodies: np.ndarray, runs: np.ndarray, rows: int, step_s: float) 
         upper, lower = min(2 * crown, height - 1), min(4 * crown, height)
         chest = (above[lower] - above[upper]) / (lower - upper)
         stature = max(height, min(_CROWNS * crown, _CHESTS * chest))
+        unclear = body.touching or body.obscured
         neck, hips = _NECK * stature, _HIPS * stature
+        # The hips are a little under the clearest change of colour near where they are expected.
+        reach, best = max(round(0.07 * stature), 1), 0.5
+        for row in range(max(int(0.46 * stature), reach), min(int(0.68 * stature), height - reach)):
+            step = 0.0
+            for kind in range(2, 5):
+                over = (sums[kind, row] - sums[kind, row - reach]) / (
+                    above[row] - above[row - reach] + 1e-6
+                )
+                under = (sums[kind, row + reach] - sums[kind, row]) / (
+                    above[row + reach] - above[row] + 1e-6
+                )
+                step += (over - under) ** 2
+            step = math.sqrt(step) * (1 - 4 * abs(row / stature - 0.53))
+            if step > best and above[row - reach] < above[row] < above[row + reach]:
+                hips = min(0.7 * (row + 0.04 * stature) + 0.3 * _HIPS * stature, _HEM * stature)
+                best = step
         # The neck ends where the outline widens most, near where it is expected.
         reach, best = max(round(0.04 * stature), 1), 0.03 * stature
         for row in range(max(int(0.11 * stature), reach), min(int(0.22 * stature), height - reach)):
@@ -64,9 +89,10 @@ def find_joints(bodies: np.ndarray, runs: np.ndarray, rows: int, step_s: float) 
             body.crown, body.head_x = body.chin - 1.3 * body.face_height, body.face_x
             neck = 1.4 * body.face_height
             hips = max(_HIPS * height, neck + _FACES_TO_HIPS * body.face_height)
-        elif (body.touching or body.obscured) and body.neck:
+        elif unclear and body.neck and body.top > body.y - 0.3 * body.height:
+            # The head is hidden, and is taken to be where the box has it.
             body.crown, body.head_x = body.y - body.height / 2, body.x
-            neck, hips = _NECK * body.height, max(_HIPS * body.height, body.hips)
+            neck, hips = body.neck, body.hips
         rate = 1 - math.exp(-step_s / _STEADY_S) if body.neck and not body.pinned else 1.0
         body.neck += rate * (neck - body.neck)
         body.hips += rate * (hips - body.hips)

@@ -126,7 +126,7 @@ class Regrouper:
         for body in found:
             if not body.proven or body.has_face:
                 continue
-            members = self._members(body, owners)
+            members = _members(body, owners)
             if len(members) > 1:
                 doubts[body.track] = self._doubts[body.track] + 1
             if doubts[body.track] < _PATIENCE:
@@ -144,40 +144,24 @@ class Regrouper:
                         self._bodies[row][name] = first[name]
         self._doubts = doubts
 
-    def _members(self, body: _Body, owners: np.ndarray) -> list[_Outline]:
-        """The people in one body's pixels, told by their heads or by their bulk."""
-        (left, top, right, foot), pixels = map(int, body.outline), body.pixels
-        expected = expected_height(self._stature, float(foot))
-        bulky = expected and 1.5 < pixels / (self._stature["fill"][0] * expected**2) < 3
-        if not pixels or not (bulky or right - left > 0.5 * (foot - top)):
-            return []
-        own = owners[top:foot, left:right] >> 2 == body.row + 1
-        borders = borders_between_heads(own) if top else []
-        if borders:
-            members = []
-            for start, stop in zip([0, *borders], [*borders, right - left], strict=True):
-                rows = np.flatnonzero(own[:, start:stop].any(axis=1))
-                members.append(
-                    _Outline(left + start, top + rows[0], left + stop, top + rows[-1] + 1)
-                )
-            return members
-        if not bulky or body.touching or max(foot - top, 2 * (right - left)) < 1.2 * expected:
-            return []
-        # One is at the front, and the other has the topmost head, on whichever side that is.
-        width = min(self._stature["aspect"][0] * expected, right - left)
-        head_x = np.nonzero(own[: 1 + round(0.15 * expected)])[1].mean()
-        near, far = (right - width, left) if 2 * head_x < right - left else (left, right - width)
-        behind = expected_height(self._stature, top + expected)
-        return [
-            _Outline(near, foot - expected, near + width, foot),
-            _Outline(far, top, far + width, top + behind),
-        ]
-
     def _reshape(self, row: int, outline: _Outline, area: float) -> None:
         body = self._bodies[row]
         body["x"], body["y"] = outline.left + outline.width / 2, outline.top + outline.height / 2
         body["width"], body["height"], body["area"] = outline.width, outline.height, area
         body["reshaped"], body["neck"] = True, 0.0
+
+
+def _members(body: _Body, owners: np.ndarray) -> list[_Outline]:
+    """The people in one body's pixels, told by their heads."""
+    left, top, right, foot = map(int, body.outline)
+    if not (body.pixels and top and right - left > 0.5 * (foot - top)):
+        return []
+    own = owners[top:foot, left:right] >> 2 == body.row + 1
+    borders, members = borders_between_heads(own), []
+    for start, stop in pairwise([0, *borders, right - left] if borders else []):
+        rows = top + np.flatnonzero(own[:, start:stop].any(axis=1))
+        members.append(_Outline(left + start, rows[0], left + stop, rows[-1] + 1))
+    return members
 
 
 def borders_between_heads(silhouette: np.ndarray) -> list[int]:

@@ -146,7 +146,7 @@ class PeopleTracker:
     ) -> tuple[int, int]:
         """Name the parts, learn the looks and fill the records, which are counted."""
         used, count, region_count = self._bodies[: self._used], 0, 0
-        parts.find_joints(used, owned, len(view.mask), step_s)
+        parts.find_joints(used, owned, view.cells, step_s)
         self._sightings["frame"], self._sightings["time_s"] = frame, view.time_s
         kept, heads = _list_bodies(used, view.scale, self._shown, self._boxes)
         self.kept, self.heads = self._boxes[0, :kept].tolist(), self._boxes[1, :heads].tolist()
