@@ -157,7 +157,8 @@ def courtroom() -> None:
                 print(f"  {clip['clip']}: {len(people)} people")
     print(f"courtroom: the witness is one person in {sum(whole)} of {len(whole)} clips")
     print(
-        f"  seen in {np.divide(*np.sum(seen, axis=0)):.1%} of frames, eyes in {np.mean(eyes):.1%} of those"
+        f"  seen in {np.divide(*np.sum(seen, axis=0)):.1%} of frames,",
+        f"eyes in {np.mean(eyes):.1%} of those",
     )
 
 

@@ -65,8 +65,10 @@ def rendered() -> None:
     for (method, place), error in sorted(errors.items()):
         error, near = np.array(error), abs(poses[:, 0]) <= 45
         print(
-            f"{method}, {place}: yaw, pitch, roll error {np.nanmean(error[:, near], (0, 1)).round(1)} to 45,",
-            f"{np.nanmean(error[:, ~near], (0, 1)).round(1)} from 45 to 60; {np.isnan(error).mean():.1%} null",
+            f"{method}, {place}: yaw, pitch and roll err by",
+            f"{np.nanmean(error[:, near], (0, 1)).round(1)} to 45 degrees of yaw,",
+            f"{np.nanmean(error[:, ~near], (0, 1)).round(1)} from 45 to 60;",
+            f"{np.isnan(error).mean():.1%} null",
         )
 
 
@@ -91,7 +93,10 @@ def steadiness() -> None:
     print("deviation when still, nod's lag in frames, shift by brows, jaw and smile")
     for method, row in rows.items():
         print(
-            f"  {method}: mean {np.mean(row, axis=0).round(2)}, worst {np.max(row, axis=0).round(2)}"
+            f"  {method}: mean",
+            np.mean(row, axis=0).round(2),
+            "worst",
+            np.max(row, axis=0).round(2),
         )
 
 
@@ -134,7 +139,7 @@ def own_geometry() -> None:
 
 def focal_length() -> None:
     poses = turning_poses(100) * (0.6, 1, 0)
-    for truth in (350, 640, 1500):
+    for truth in (250, 640, 2500):
         found = []
         for face in faces()[:3]:
             pictures = (face.draw(*pose, outer_eye_px=110, focal_length_px=truth) for pose in poses)

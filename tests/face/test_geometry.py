@@ -54,7 +54,7 @@ def focal_found(focal_px, turn_deg):
     )
 
 
-@pytest.mark.parametrize(("focal_px", "expected_px"), [(320.0, 411), (700.0, 640), (1600.0, 1246)])
+@pytest.mark.parametrize(("focal_px", "expected_px"), [(280.0, 462), (900.0, 640), (2000.0, 1213)])
 def test_a_turning_head_gives_the_focal_length_short_of_the_allowance_for_bias(
     focal_px, expected_px
 ):

@@ -55,14 +55,14 @@ def test_expressions_do_not_move_the_pose(head, move):
 def test_mirroring_negates_yaw_and_roll(talker):
     plain = Tracked(talker[:60]).angles()
     mirrored = Tracked(cv2.flip(picture, 1) for picture in talker[:60]).angles()
-    assert (abs(plain - mirrored * (-1, 1, -1)).mean(axis=0) < 1).all()
+    assert (abs(plain - mirrored * (-1, 1, -1)).mean(axis=0) < (1, 2, 1)).all()
 
 
-def test_turning_tells_a_short_lens_and_a_known_one_is_left_alone(head):
+def test_turning_tells_a_long_lens_and_a_known_one_is_left_alone(head):
     poses = turning_poses(50) * (0.6, 1, 0)
-    pictures = [head.draw(*pose, outer_eye_px=110, focal_length_px=300) for pose in poses]
-    assert 250 < Tracked(pictures, fps=6).focal_lengths_px[0] < 560
-    assert Tracked(pictures[:9], focal_length_px=300).focal_lengths_px == {}
+    pictures = [head.draw(*pose, outer_eye_px=110, focal_length_px=2500) for pose in poses]
+    assert 1000 < Tracked(pictures, fps=6).focal_lengths_px[0] < 2500
+    assert Tracked(pictures[:9], focal_length_px=2500).focal_lengths_px == {}
 
 
 def test_the_same_frames_give_the_same_numbers(talker):

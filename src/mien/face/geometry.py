@@ -17,7 +17,7 @@ _SHAPE_SPREAD_MM, _FREE_SHAPE_MM = 2.0, 10.0
 _ANCHOR_ERROR_MM, _FEATURE_ERROR_MM = 2.0, 1.0
 # All in log focal length: how far the truth may lie from the default; the spreads between which an
 # estimate goes from trusted to ignored; and how far the mesh's bias alone can move an estimate.
-_FOCAL_SPREAD, _FOCAL_KNOWN, _FOCAL_UNKNOWN, _FOCAL_BIAS = 0.7, 0.11, 0.17, 0.25
+_FOCAL_SPREAD, _FOCAL_KNOWN, _FOCAL_UNKNOWN, _FOCAL_BIAS = 0.7, 0.11, 0.17, 0.5
 
 
 class Geometry(NamedTuple):

@@ -21,7 +21,7 @@ _SURE_LOGIT = 8.0
 
 # One minus the correlation of two patches in a row. Below the first there was no cut.
 _SMOOTH_CHANGE, _RESTLESS_CHANGE = 0.05, 0.08
-_JUMP_CHANGE, _JUMP_FACTOR = 0.02, 6.0
+_JUMP_FACTOR = 6.0
 # A head that is restless or well turned may differ from itself by up to `_STRANGER`.
 _STRANGER, _FRONTAL_DEG, _TURNED_DEG = 0.55, 20.0, 45.0
 _COMPARABLE_DEG, _SAME_POSE_DEG, _DISSOLVE_S = 35.0, 15.0, 1.5
@@ -65,7 +65,7 @@ class Track:
         change = self.look.patch.change_to(look.patch)
         if change > _SMOOTH_CHANGE and self._is_cut(look, frame):
             return False
-        if change > max(_JUMP_CHANGE, _JUMP_FACTOR * self._usual_change):
+        if change > max(_SMOOTH_CHANGE, _JUMP_FACTOR * self._usual_change):
             self._head.restart()
         self._usual_change += (change - self._usual_change) / 4
         if frame.time_s - self._reviewed_s >= _REVIEW_S and self._has_dissolved(look, frame.time_s):
