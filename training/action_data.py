@@ -156,15 +156,9 @@ def spliced_smiles(london: Photographs) -> Iterator[Lesson]:
     for participant in np.unique(london.participants).tolist():
         own = london.participants == participant
         pair = london.records[own][np.argsort(london.labels[SMILE][own])]
-        records = pair[np.repeat([0, 1, 0], 10)]
-        records["frame"], records["time_s"] = np.arange(30), np.arange(30) / 10
-        yield Lesson(
-            participant,
-            records,
-            {SMILE: [Example(1, 1.9)]},
-            {SMILE: [(0, 3)]},
-            made_up=True,
-        )
+        records = pair[np.repeat([0, 1, 0], [12, 16, 12])]
+        records["frame"], records["time_s"] = np.arange(40), np.arange(40) / 8
+        yield Lesson(participant, records, {SMILE: [Example(1.5, 3.4)]}, {SMILE: [(0, 5)]})
 
 
 def animated_lessons(work: Path) -> Iterator[Lesson]:
@@ -206,7 +200,7 @@ def animated_lessons(work: Path) -> Iterator[Lesson]:
 
 
 def blinking_lessons(work: Path) -> Iterator[Lesson]:
-    """Half blinks in a steady picture, and glances down. The clips' sure blinks are the full ones."""
+    """Half blinks in a steady picture, and glances down. The clips' sure blinks are full ones."""
     onsets_s, duration_s = (0.7, 1.5, 3.7), 4.4
 
     def measure(image: np.ndarray, seed: int) -> np.ndarray:

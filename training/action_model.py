@@ -25,7 +25,7 @@ ACTIONS = (
     Action(EYES_CLOSED, "eyes", brief=False),
     Action(data.BROW_RAISE, "brows", brief=False),
     Action(data.BROW_LOWER, "brows", brief=False),
-    Action(data.SMILE, "mouth", brief=False),
+    Action(data.SMILE, "lower_face", brief=False),
 )
 
 

@@ -17,7 +17,7 @@ GAINS = {
     "gaze_down": {"blink": 1.3, "eyes_closed": 0.8},
     "brow_raise": {"brow_raise": 2.0, "brow_lower": -1.5},
     "brow_lower": {"brow_lower": 2.0, "brow_raise": -1.0},
-    "smile": {"smile": 2.2},
+    "smile": {"smile": 3.6},
 }
 
 
@@ -32,7 +32,7 @@ def made_trace(moves, duration_s, fps, noise=0.04, seed=0):
             trace["change"][:, model.actions.index(action)] += gain * amounts
         trace["opening"] -= {"lids": 0.25, "gaze_down": 0.12}.get(move.part, 0) * amounts
     trace["change"] += rng.normal(0, noise, trace["change"].shape)
-    trace["still"] = trace["change"] - 1.2
+    trace["still"] = trace["change"] * [1, 1, 1, 1, 0.55] - 1.2
     trace["change"] += rng.normal(0, 3, len(model.actions))  # each person has their own level
     return trace
 

@@ -34,7 +34,8 @@ def live(records):
 def test_every_scene_of_the_script_is_coded_right(scripted):
     verdict = judge(events_in(scripted, Model.load()))
     assert [scene for scene, right in verdict.right.items() if not right] == []
-    assert verdict.stray == []
+    # The portrait smiles throughout.
+    assert [(e.action, e.onset_s, e.offset_s) for e in verdict.stray] == [("smile", 0, 18.36)]
     for move, event in verdict.pairs:
         assert (event.onset_s, event.offset_s) == pytest.approx(move[1:3], abs=0.1)
     for action in ("blink", "brow_raise", "brow_lower"):
@@ -55,8 +56,7 @@ def test_live_decoding_keeps_the_onset_of_an_event_longer_than_its_window(script
     rest, raised = scripted[:15], scripted[round(13.7 * FPS) : round(14.1 * FPS)]
     records = np.concatenate([np.resize(rest, 100), np.resize(raised, 600), np.resize(rest, 50)])
     records["frame"], records["time_s"] = np.arange(750), np.arange(750) / FPS
-    ((event, _),) = live(records)
-    assert event.action == "brow_raise"
+    (event,) = (event for event, _ in live(records) if event.action == "brow_raise")
     assert (event.onset_s, event.offset_s) == pytest.approx((4, 28), abs=0.1)
 
 

@@ -52,8 +52,11 @@ def options(study, names=PEOPLE, events=None, **more):
     files = [events or study / f"{name}.csv" for name in names]
     return {
         "sources": [study / f"{name}.mp4" for name in names],
-        "events": files, "participants": list(names), "regions": REGIONS,
-        "results": study / "out", **more,
+        "events": files,
+        "participants": list(names),
+        "regions": REGIONS,
+        "results": study / "out",
+        **more,
     }
 
 

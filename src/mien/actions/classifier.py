@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from mien.actions.basis import basis
-from mien.actions.regions import GREY, LANDMARKS, REGIONS, components_of
+from mien.actions.regions import GREY, JOINED_REGIONS, LANDMARKS, REGIONS, components_of
 from mien.actions.signals import sigmoid
 from mien.actions.svm import Svm
 
-REGION_NAMES = (*REGIONS, "face")
+REGION_NAMES = (*REGIONS, *JOINED_REGIONS)
 ONE_SIDE_YAW_DEG = 40.0  # from here on, only the nearer half of the face counts
 
 

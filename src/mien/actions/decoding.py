@@ -105,9 +105,9 @@ def decode(
     found: dict[str, list[Movement]] = {action: [] for action in model.actions}
     for column, (action, detector) in enumerate(model.detectors.items()):
         for rows in unbroken(times_s, trace["reason"][:, column] == 0):
-            still, change = trace["still"][rows, column], trace["change"][rows, column]
+            change = trace["change"][rows, column]
             if isinstance(detector, HeldDetector):
-                chances, movements = detector.decode(times_s[rows], still, change, rests[action])
+                chances, movements = detector.decode(times_s[rows], change, rests[action])
             else:
                 chances, movements = detector.decode(times_s[rows], change)
             scores[rows, column] = chances

@@ -13,10 +13,6 @@ from mien.actions.signals import evenly, sigmoid
 from mien.actions.svm import Svm, fit_svm
 
 FOLDS = 4
-COSTS = (30.0, 150.0)
-# The first is kept unless another is clearly better. The mesh places brows poorly.
-LANDMARK_WEIGHTS, BROW_LANDMARK_WEIGHTS = (0.4, 0.0), (0.0, 0.4)
-GREY_WEIGHTS = {"eyes": 1.2}  # a shut eye differs less in its edges than in where it is dark
 KERNEL_K = 4.0
 MOST_SAMPLES = 2000  # of each class, for each SVM
 PHOTOGRAPH_SHARE = 0.3  # of a class that recordings have too
@@ -25,6 +21,22 @@ CLEARANCE_S = {True: 0.25, False: 0.1}
 _SURROUNDINGS_S = np.linspace(-0.5, 0.5, 9)
 
 Choice = TypeVar("Choice")
+
+
+class _Choices(NamedTuple):
+    """Settings to try. The first of each is kept unless another is clearly better."""
+
+    grey: float = 0.7
+    landmarks: tuple[float, ...] = (0.4, 0.0)
+    costs: tuple[float, ...] = (30.0, 150.0)
+
+
+_CHOICES = {
+    "brows": _Choices(landmarks=(0.0, 0.4)),  # the mesh places brows poorly
+    "eyes": _Choices(grey=1.2),  # a shut eye differs less in its edges than in where it is dark
+    # The mesh follows lips well, and a slight movement must be told from speech's large ones.
+    "lower_face": _Choices(landmarks=(1.0, 0.4), costs=(600.0, 100.0)),
+}
 
 
 @dataclass(frozen=True)
@@ -75,7 +87,8 @@ def fit_classifier(
     action: Action, lessons: Sequence[Lesson], photographs: Photographs | None, *, kernel: bool
 ) -> Trained:
     """With `kernel`, one 1/(k + d²) SVM gives both margins, as in the paper."""
-    widest = View(action.region, action.one_sided, GREY_WEIGHTS.get(action.region, View.grey), 1.0)
+    choices = _CHOICES.get(action.region, _Choices())
+    widest = View(action.region, action.one_sided, choices.grey, landmarks=1.0)
     lessons = [
         replace(one, records=one.records[widest.reasons(one.records) == 0]) for one in lessons
     ]
@@ -89,7 +102,7 @@ def fit_classifier(
         folds, trials = np.array([fold_of[name] for name in samples.participants]), []
         for view in views:
             narrowed = samples._replace(inputs=view.narrow(samples.inputs))
-            for cost in COSTS:
+            for cost in choices.costs:
                 machines = [_fit(narrowed.where(folds != n), cost, k) for n in range(FOLDS)]
                 margins = np.zeros(len(folds))
                 for n, machine in enumerate(machines):
@@ -98,8 +111,7 @@ def fit_classifier(
                 trials.append((_average_precision(margins, samples), trial))
         return simplest_near_best(trials)
 
-    weights = BROW_LANDMARK_WEIGHTS if action.region == "brows" else LANDMARK_WEIGHTS
-    views = [replace(widest, landmarks=weight) for weight in weights]
+    views = [replace(widest, landmarks=weight) for weight in choices.landmarks]
     # Differences within a person need people who show both the action and its absence.
     compares = not kernel and len({fold_of[n] for n in changes.participants[changes.shown]}) > 1
     compares &= changes.weights[changes.shown].sum() > 0.1 * stills.weights[stills.shown].sum()

@@ -1,8 +1,9 @@
 """Train a model. As in the paper, what follows the SVMs learns from their held-out margins."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,16 +22,18 @@ from mien.actions.held import HeldDetector
 from mien.actions.hmm import Hmm, reestimate, split_into_mixtures
 from mien.actions.lessons import ABSENT, SHOWN, UNKNOWN, Lesson, Photographs, within
 from mien.actions.model import Detector, Model
-from mien.actions.rest import find_rest
-from mien.actions.signals import evenly, sigmoid
+from mien.actions.rest import Rest, find_rest
+from mien.actions.signals import evenly, sigmoid, window_mean
 from mien.actions.svm import Svm, fit_svm
 from mien.errors import MienError
 
 MATCH_S = 0.15  # how far from a coded brief event its apex may be
+FLEETING_S = 0.099  # smoothing flattens a shorter example, which would drag the threshold down
 USUAL_AT_REST = 0.9  # the share of resting faces whose `still` margin is under the ceiling
 # The sweep: states for each of rest and the action, and Gaussians for each state.
 HMM_SHAPES = ((1, 1), (1, 2), (2, 1), (2, 2))
-ABSOLUTE_SHARES = (0.0, 0.35, 0.7)
+# No event is much shorter than the examples are: a quarter of a short one, within these bounds.
+SHORTEST_S = (0.15, 0.5)
 MOST_HMM_STEPS = 12_000
 _THRESHOLDS = np.arange(0.2, 3.0, 0.02)
 _THRESHOLD_BLUR = 0.1
@@ -93,40 +96,67 @@ def _fit_brief(action: Action, trained: Trained) -> BriefDetector:
     return BriefDetector(trained.classifier, judge, float(np.median(rises[labels == SHOWN])))
 
 
-def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> HeldDetector:
-    """`rivals` are the other held actions of the region, which help to find rest."""
-    ceilings = np.array([np.quantile(each.resting, USUAL_AT_REST) for each in (trained, *rivals)])
-    runs, names, weights = [], [], []
-    for own, *others in zip(trained.rehearsals, *(r.rehearsals for r in rivals), strict=True):
+class _Run(NamedTuple):
+    """Unbroken frames of one lesson, with held-out margins."""
+
+    lesson: Lesson
+    times_s: np.ndarray
+    still: np.ndarray
+    change: np.ndarray
+    rest: Rest
+    labels: np.ndarray
+
+
+def _runs(action: Action, rivals: Sequence[Trained], ceilings: np.ndarray) -> Iterator[_Run]:
+    """The first of `rivals` is the action's own."""
+    for own, *others in zip(*(rival.rehearsals for rival in rivals), strict=True):
         labels = own.lesson.labels(action.name, clearance_s=CLEARANCE_S[False])
+        examples = own.lesson.examples.get(action.name, ())
+        fleeting = [e[:2] for e in examples if e.offset_s - e.onset_s < FLEETING_S]
+        labels[within(own.times_s, fleeting)] = UNKNOWN
         if (labels != UNKNOWN).any():
             still = np.column_stack([each.still for each in (own, *others)])
             change = np.column_stack([each.change for each in (own, *others)])
             rest = find_rest(own.times_s, still, change, ceilings)[0]
             for rows in own.runs():
-                times_s = own.times_s[rows]
-                margins = own.still[rows] - ceilings[0], own.change[rows], rest
-                runs.append((times_s, margins, labels[rows]))
-                names.append(np.full(len(rows), own.lesson.participant))
-                # Each second counts alike, whatever the frame rate.
-                weights.append(np.full(len(rows), own.lesson.weight * np.ptp(times_s) / len(rows)))
-    labels = np.concatenate([labels for _, _, labels in runs])
-    known = np.flatnonzero(labels != UNKNOWN)
-    shown = labels[known] == SHOWN
-    if not shown.any() or shown.all():
+                margins = own.still[rows], own.change[rows]
+                yield _Run(own.lesson, own.times_s[rows], *margins, rest, labels[rows])
+
+
+def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> HeldDetector:
+    """`rivals` are the other held actions of the region, which help to find rest."""
+    ceilings = np.array([np.quantile(each.resting, USUAL_AT_REST) for each in (trained, *rivals)])
+    runs = list(_runs(action, [trained, *rivals], ceilings))
+    if not {SHOWN, ABSENT} <= {label for run in runs for label in np.unique(run.labels).tolist()}:
         raise _unlearnable(action)
-    weight = np.concatenate(weights)[known] * balance(shown, np.concatenate(names)[known])
-    blends = []
-    for absolute in ABSOLUTE_SHARES:
-        smooth = [held.above_rest(times_s, *margins, absolute) for times_s, margins, _ in runs]
-        score, threshold = _best_threshold(np.concatenate(smooth)[known], shown, weight)
-        blends.append((score, (absolute, smooth, threshold)))
-    absolute, smooth, threshold = simplest_near_best(blends)
-    levels = np.concatenate(smooth)[known]
-    if np.median(levels[shown]) <= 0:
+
+    def pooled(values: Iterable[np.ndarray]) -> np.ndarray:
+        return np.concatenate([v[r.labels != UNKNOWN] for v, r in zip(values, runs, strict=True)])
+
+    shown = pooled(run.labels for run in runs) == SHOWN
+    # Each second counts alike, whatever the frame rate.
+    weight = pooled(
+        np.full(len(r.labels), r.lesson.weight * np.ptp(r.times_s) / len(r.labels)) for r in runs
+    )
+    weight *= balance(shown, pooled(np.full(len(r.labels), r.lesson.participant) for r in runs))
+    moved, still = pooled(r.change - r.rest.change for r in runs), pooled(r.still for r in runs)
+    if np.median(moved[shown]) <= 0:
         raise _unlearnable(action)
+    apart = max(np.median(still[shown]) - np.median(still[~shown]), 1.5)
+    gain = float(np.median(moved[shown]) / apart)
+    lengths_s = [
+        e.offset_s - e.onset_s for r in runs for e in r.lesson.examples.get(action.name, ())
+    ]
+    shortest_s = float(np.clip(np.quantile(lengths_s, 0.1) / 4, *SHORTEST_S))
+    margins = [held.above_rest(run.times_s, run.change, run.rest, gain) for run in runs]
+    # What doesn't last is no event, so it need not push the threshold up.
+    levels = pooled(
+        window_mean(run.times_s, own, shortest_s / 2, shortest_s / 2)
+        for run, own in zip(runs, margins, strict=True)
+    )
+    threshold = _best_threshold(levels, shown, weight)
     slope, _ = fit_odds(levels / threshold, shown, weight)
-    observations, step_labels, first = _steps(runs, smooth, threshold)
+    observations, step_labels, first = _steps(runs, margins, threshold)
     trials = []
     for states, mixtures in HMM_SHAPES:
         hmm = _fit_hmm(observations, step_labels, first, states, mixtures)
@@ -138,7 +168,8 @@ def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> He
             odds_slope=max(slope, 1.0),
             typical=max(float(np.median(levels[shown])), threshold),
             ceiling=float(ceilings[0]),
-            absolute=absolute,
+            gain=gain,
+            shortest_s=shortest_s,
         )
         found = (detector.activity(observations, first) > 0.5)[step_labels != UNKNOWN]
         true = step_labels[step_labels != UNKNOWN] == SHOWN
@@ -146,25 +177,23 @@ def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> He
     return simplest_near_best(trials)
 
 
-def _best_threshold(
-    margins: np.ndarray, shown: np.ndarray, weights: np.ndarray
-) -> tuple[float, float]:
-    """The best F1 and its threshold. Each margin is blurred, so that a few frames can't sway it."""
+def _best_threshold(margins: np.ndarray, shown: np.ndarray, weights: np.ndarray) -> float:
+    """The one with the best F1 when each margin is blurred, which a few frames can't sway."""
     levels, place = np.unique(margins.round(2), return_inverse=True)
     true, every = np.bincount(place, shown * weights), np.bincount(place, weights)
     found = sigmoid((levels - _THRESHOLDS[:, None]) / _THRESHOLD_BLUR)
     scores = 2 * found @ true / (found @ every + true.sum())
-    return float(scores.max()), round(float(_THRESHOLDS[scores.argmax()]), 2)
+    return round(float(_THRESHOLDS[scores.argmax()]), 2)
 
 
 def _steps(
-    runs: Sequence[tuple], margins: Sequence[np.ndarray], threshold: float
+    runs: Sequence[_Run], margins: Sequence[np.ndarray], threshold: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The runs on the HMM's clock: observations, labels, and where each sequence begins."""
     sequences = []
-    for (times_s, _, labels), own in zip(runs, margins, strict=True):
-        steps_s, observations = held.observe(times_s, own, threshold)
-        labels = labels[np.minimum(times_s.searchsorted(steps_s), len(labels) - 1)]
+    for run, own in zip(runs, margins, strict=True):
+        steps_s, observations = held.observe(run.times_s, own, threshold)
+        labels = run.labels[np.minimum(run.times_s.searchsorted(steps_s), len(own) - 1)]
         cuts = range(200, len(labels), 200)
         sequences += zip(np.split(observations, cuts), np.split(labels, cuts), strict=True)
     kept = []

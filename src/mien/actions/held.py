@@ -11,7 +11,6 @@ from mien.actions.signals import Movement, sigmoid, stretches, window_mean
 
 STEP_S = 0.05  # the HMM's own clock, whatever the frame rate
 SMOOTHING_S = 0.045  # each side
-SHORTEST_S = 0.15
 SHORTEST_PAUSE_S = 0.2
 # An end moves outward, for up to this long, while the margin keeps falling toward rest.
 LONGEST_RAMP_S = 0.25
@@ -24,7 +23,7 @@ class HeldDetector:
 
     `bias` is added to the action's log densities, so that they meet those of rest at `threshold`.
     `typical` is the median margin of the examples. `ceiling` is the highest `still` margin that
-    is usual at rest, and `absolute` the share that this margin has in the decision.
+    is usual at rest, and `gain` is how much `change` grows as that margin grows by 1.
     """
 
     classifier: Classifier
@@ -34,7 +33,8 @@ class HeldDetector:
     odds_slope: float
     typical: float
     ceiling: float
-    absolute: float
+    gain: float
+    shortest_s: float
 
     def activity(self, observations: np.ndarray, first: np.ndarray | None = None) -> np.ndarray:
         """The posterior probability of the action at each of the HMM's steps."""
@@ -43,10 +43,10 @@ class HeldDetector:
         return self.hmm.infer(densities + self.bias * is_action, first)[0] @ is_action
 
     def decode(
-        self, times_s: np.ndarray, still: np.ndarray, change: np.ndarray, rest: Rest
+        self, times_s: np.ndarray, change: np.ndarray, rest: Rest
     ) -> tuple[np.ndarray, list[Movement]]:
         """Each frame's probability, and the events, in one unbroken run of frames."""
-        margins = above_rest(times_s, still - self.ceiling, change, rest, self.absolute)
+        margins = above_rest(times_s, change, rest, self.gain)
         steps_s, observations = observe(times_s, margins, self.threshold)
         active = np.interp(times_s, steps_s, self.activity(observations)) > 0.5
         for start, stop in stretches(~active):
@@ -57,10 +57,10 @@ class HeldDetector:
             (start, stop - 1)
             for start, stop in stretches(active)
             if margins[start:stop].max() > self.threshold
-            and times_s[min(stop, len(active) - 1)] - times_s[start] >= SHORTEST_S
+            and times_s[min(stop, len(active) - 1)] - times_s[start] >= self.shortest_s
         ]
         # What the absolute score adds is less sure than a change that was seen.
-        trust = 1 - 0.5 * min(rest.excess / self.threshold, 1)
+        trust = 1 - 0.5 * min(self.gain * rest.excess / self.threshold, 1)
         found: list[Movement] = []
         for number, (first, last) in enumerate(cores):
             before = found[-1].offset + 1 if found else 0
@@ -79,12 +79,9 @@ class HeldDetector:
         return sigmoid(trust * odds), found
 
 
-def above_rest(
-    times_s: np.ndarray, above_ceiling: np.ndarray, change: np.ndarray, rest: Rest, absolute: float
-) -> np.ndarray:
-    """The margin that is decoded. Shut eyes, for one, are shut whatever their owner's rest."""
-    margins = (1 - absolute) * (change - rest.change + rest.excess) + absolute * above_ceiling
-    return window_mean(times_s, margins, SMOOTHING_S, SMOOTHING_S)
+def above_rest(times_s: np.ndarray, change: np.ndarray, rest: Rest, gain: float) -> np.ndarray:
+    """The margin that is decoded."""
+    return window_mean(times_s, change - rest.change + gain * rest.excess, SMOOTHING_S, SMOOTHING_S)
 
 
 def observe(

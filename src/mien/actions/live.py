@@ -13,9 +13,9 @@ from mien.actions.rest import MOST_SAMPLES, Rest
 from mien.results import Event
 from mien.results.spans import Interval
 
-DECODE_EVERY_S = 0.09
+DECODE_EVERY_S = 0.06
 REST_EVERY_S = 1.0
-SETTLED_S = 0.3  # an event is reported once this much of what follows has been seen
+SETTLED_S = 0.24  # an event is reported once this much of what follows has been seen
 # A later baseline may show an event that the earlier one hid. It is reported only if this recent.
 _STALE_S = 1.5
 _WINDOW_S = brief.NOISE_S + 2 * brief.REACH_S
@@ -37,7 +37,7 @@ class LiveDecoder:
         self._model, self._settings = model, settings or ActionSettings()
         self._waiting: deque[np.ndarray] = deque()
         self._window = self._past = trace_of([], model)
-        self._past_step_s = DECODE_EVERY_S
+        self._past_step_s = 0.09
         self._rests: dict[str, Rest] = {}
         self._named = dict(self._settings.rests)
         self._decoded_s = self._rested_s = -np.inf

@@ -36,6 +36,8 @@ REGIONS = {
     "mouth": Region((68, 104, 0, 30), (76, 103, 0, 27), _LIPS_AND_CHIN, (44, 12, 12)),
 }
 
+JOINED_REGIONS = {"lower_face": ("cheeks", "mouth"), "face": tuple(REGIONS)}
+
 _GREY_COLUMNS = gabor.WIDTH // 4  # of each half, after pairs of columns are averaged
 
 
@@ -62,8 +64,9 @@ def blocks() -> tuple[Block, ...]:
 
 
 def components_of(region: str, kind: str | None = None) -> np.ndarray:
-    """The places in a half face's features of a region, or of every region for "face"."""
-    chosen = [b for b in blocks() if region in (b.region, "face") and kind in (b.kind, None)]
+    """The places in a half face's features of a region, or of joined regions."""
+    parts = JOINED_REGIONS.get(region, (region,))
+    chosen = [b for b in blocks() if b.region in parts and kind in (b.kind, None)]
     return np.r_[*(block.components for block in chosen)]
 
 

@@ -31,7 +31,7 @@ Regions = Annotated[
     Option(
         "--region",
         metavar="ACTION=REGION",
-        help="Where a new action shows: brows, eyes, cheeks, mouth or face.",
+        help="Where a new action shows: brows, eyes, cheeks, mouth, lower_face or face.",
     ),
 ]
 OneSided = Annotated[

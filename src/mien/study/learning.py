@@ -14,7 +14,7 @@ import pyarrow as pa
 from mien.actions import Model
 from mien.actions.classifier import REGION_NAMES, View
 from mien.actions.decoding import events_in, unbroken
-from mien.actions.fit_classifier import Action
+from mien.actions.fit_classifier import CLEARANCE_S, Action
 from mien.actions.fitting import fit_model
 from mien.actions.lessons import ABSENT, Lesson, within
 from mien.actions.model import ACTION_NAME, MOST_ACTIONS
@@ -29,7 +29,7 @@ from mien.study.recording import DEFAULT_OUT
 from mien.study.sheet import is_study_sheet
 from mien.study.teaching import teachings
 
-LEAST_EXAMPLES, LEAST_PEOPLE, LEAST_ABSENT_S = 10, 2, 5.0
+LEAST_EXAMPLES, LEAST_PEOPLE, LEAST_ABSENT_S = 10, 2, 3.0
 LONGEST_BRIEF_S = 0.4  # an action whose median event is shorter is decoded as blinks are
 EVERYONE = "(all)"
 
@@ -128,6 +128,9 @@ def _prepare(paths: list[Path], training: Training) -> tuple[list[Action], list[
     )
     coded = {same_name(action): action for teaching in taught for action in teaching.actions}
 
+    if not coded:
+        raise MienError("No facial action was coded in these recordings.")
+
     def spelled(name: str) -> str:
         if same_name(name) not in coded:
             raise MienError(f"Nobody coded {name}. The codes are: {', '.join(coded.values())}.")
@@ -184,8 +187,6 @@ def _action(name: str, region: str, one_sided: bool, lessons: Sequence[Lesson]) 
 
 def _learnable(actions: list[Action], lessons: Sequence[Lesson], *, asked: bool) -> list[Action]:
     """Unless actions were asked for by name, one with too few examples doesn't stop the others."""
-    if not actions:
-        raise MienError("No facial action was coded in these recordings.")
     if len(actions) > MOST_ACTIONS:
         raise MienError(f"There are {len(actions)} actions, and the limit is {MOST_ACTIONS}.")
     lacks = {action: _lack(action, lessons) for action in actions}
@@ -204,23 +205,26 @@ def _require(actions: Sequence[Action], lessons: Sequence[Lesson], preface: str 
 def _lack(action: Action, lessons: Sequence[Lesson]) -> str | None:
     """Only what was coded while the face could be seen counts."""
     counts: Counter[str] = Counter()
-    absent_s: Counter[str] = Counter()
+    absent_s: dict[str, float] = defaultdict(float)
     for lesson in lessons:
         times_s = lesson.records["time_s"]
         seen = View(action.region, action.one_sided).reasons(lesson.records) == 0
         middles_s = np.sort([example.middle_s for example in lesson.examples.get(action.name, ())])
         counts[lesson.participant] += int(within(middles_s, _seen_spans(times_s, seen)).sum())
-        absent = seen & (lesson.labels(action.name, clearance_s=0.25) == ABSENT)
-        absent_s[lesson.participant] += round(spans.total_s(_seen_spans(times_s, absent)))
+        absent = seen & (
+            lesson.labels(action.name, clearance_s=CLEARANCE_S[action.brief]) == ABSENT
+        )
+        absent_s[lesson.participant] += spans.total_s(_seen_spans(times_s, absent))
     if counts.total() < LEAST_EXAMPLES or len(+counts) < LEAST_PEOPLE:
         return (
             f"{action.name} has {counts.total()} events of {len(+counts)} people with the face in "
             f"view, and needs {LEAST_EXAMPLES} of {LEAST_PEOPLE}"
         )
-    if absent_s.total() < LEAST_ABSENT_S or len(+absent_s) < LEAST_PEOPLE:
+    total_s, people = sum(absent_s.values()), np.count_nonzero(list(absent_s.values()))
+    if total_s < LEAST_ABSENT_S or people < LEAST_PEOPLE:
         return (
             f"{action.name} needs {LEAST_ABSENT_S:g} s of coded time without it, from "
-            f"{LEAST_PEOPLE} people, and has {absent_s.total()} s from {len(+absent_s)}"
+            f"{LEAST_PEOPLE} people, and has {total_s:.1f} s from {people}"
         )
     return None
 

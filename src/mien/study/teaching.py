@@ -46,7 +46,8 @@ class Teaching:
 
     @property
     def actions(self) -> list[str]:
-        return [a for p, a in self.coding.subjects if p == self.subject and is_facial(a)]
+        own = (a for p, a in self.coding.subjects if p == self.subject and is_facial(a))
+        return [action for action in own if self.coding.observed(self.subject, action)]
 
     def lesson(self, actions: Sequence[str]) -> Lesson:
         """Events outside the coded spans are left out, since nothing says they were checked."""
@@ -95,7 +96,7 @@ def teachings(
         raise MienError("A recording is given twice.")
     found = [t for path in sources if path not in single for t in _of_sheet(path, out, reading)]
     # All events are read first, so that a fault in the last file doesn't come after hours of video.
-    files = events or [None] * len(single)
+    files: Sequence[Path | None] = events or [None for _ in single]
     codings = [_coding_of(path, file, reading) for path, file in zip(single, files, strict=True)]
     for number, (path, coding) in enumerate(zip(single, codings, strict=True)):
         name = participants[number] if participants else None
