@@ -6,7 +6,7 @@ import pytest
 from benchmarks import people
 
 
-@pytest.mark.parametrize(("sequence", "least"), [("pets09_s2l1", 0.72), ("caviar_walk3", 0.67)])
+@pytest.mark.parametrize(("sequence", "least"), [("pets09_s2l1", 0.78), ("caviar_walk3", 0.67)])
 def test_identities(shared, tmp_path, sequence, least):
     assert people.identity_f1(sequence, tmp_path) >= least
 

@@ -31,7 +31,7 @@ def last_frames(
     Nobody leaves without moving. What fades away after someone's last movement was a thing that
     they left, unless the shot ends on it, at one of `final_frames`.
     """
-    found = {}
+    found: dict[int, int] = {}
     for person in persons:
         own = [tracks[number] for number in person.tracks]
         last = max((int(track.last["frame"]) for track in own), default=0)

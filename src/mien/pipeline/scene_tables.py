@@ -59,11 +59,11 @@ def write_people(
 
     for what in UPSET_ACTIONS:
         stays.add(None, what, upsets["frame"][upsets[what]])
-    person_of_face = {}
+    person_of_face: dict[int, str] = {}
     for number, person in enumerate(persons, 1):
         stays.add_faces(str(number), person, faces)
-        for track in (tracks[own] for own in person.tracks[:1] if tracks[own].there_all_along):
-            stays.add_from_start_of_shot(str(number), track.start_s)
+        if person.tracks and (first := tracks[person.tracks[0]]).there_all_along:
+            stays.add_from_start_of_shot(str(number), first.start_s)
         person_of_face |= dict.fromkeys(person.faces, str(number))
     return stays.coding(names[1:]), [person_of_face[place] for place in range(len(faces))]
 
@@ -116,23 +116,23 @@ def _write_regions(
     with TableWriter(draft / "regions.parquet") as table:
         for rows in read_records(store / REGIONS, 2**15):
             persons = _persons(rows, person_of_track)
-            columns = {
+            columns: Columns = {
                 "person": Labels(persons, names),
                 "part": Labels(np.where(persons, rows["part"], len(PARTS)), (*PARTS, None)),
                 **{name: rows[name].astype(np.int64) for name in ("component", "pixels")},
                 **{name: rows[name].astype(float) for name in REGION_MEASURES},
             }
-            table.write(_when(timeline, rows["frame"]) | columns)
+            table.write({**_when(timeline, rows["frame"]), **columns})
 
 
 def _write_zones(draft: Path, store: Path, zones: Sequence[str], timeline: Timeline) -> None:
     with TableWriter(draft / "zones.parquet") as table:
         for rows in read_records(store / ZONES):
-            columns = {
+            columns: Columns = {
                 "zone": Labels(np.tile(np.arange(len(zones)), len(rows)), zones),
                 "motion_energy": rows["motion_energy"].ravel().astype(float),
             }
-            table.write(_when(timeline, rows["frame"].repeat(len(zones))) | columns)
+            table.write({**_when(timeline, rows["frame"].repeat(len(zones))), **columns})
 
 
 class _Stays:

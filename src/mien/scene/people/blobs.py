@@ -1,8 +1,14 @@
 """A mask as horizontal runs of pixels, joined into blobs. Later steps visit only these."""
 
+from collections.abc import Callable
+from typing import Any, cast
+
 import numpy as np
 
 from mien.kernels import kernel
+
+# In a kernel, int() leaves a small integer as it is, and each width would compile its callees anew.
+widen = cast(Callable[[Any], int], np.int64)
 
 NOBODY = -1
 MOST_BLOBS = 512
@@ -47,7 +53,7 @@ def _join_runs(edges: np.ndarray, stride: int, runs: np.ndarray, blobs: np.ndarr
             above += 1
         other = above
         while runs[other].y < y and edges[2 * other] <= edges[2 * index + 1] - stride:
-            root, own = other, np.int64(run.blob)
+            root, own = other, widen(run.blob)
             while runs[root].blob != root:
                 root = runs[root].blob
             runs[max(root, own)].blob = run.blob = runs[other].blob = min(root, own)

@@ -135,7 +135,7 @@ def follow(
             body.width += rate * (body.right - body.left - body.width)
             body.height += rate * (body.bottom - body.top - body.height)
             body.area += rate * (body.pixels - body.area)
-            expected = expected_height(stature, np.float64(body.bottom))
+            expected = expected_height(stature, 1.0 * body.bottom)
             if expected and body.height > 2 * body.width:
                 body.build += step_s / (body.alone_s + 1) * (body.height / expected - body.build)
             body.x, body.y = body.mean_x, (body.top + body.bottom) / 2

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mien.kernels import kernel
-from mien.scene.people.blobs import NOBODY
+from mien.scene.people.blobs import NOBODY, widen
 from mien.scene.people.bodies import COLUMNS, ROWS, Record
 from mien.scene.people.records import COLOUR_UNITS
 
@@ -122,9 +122,9 @@ def share_runs(
                 if claimed[index, run.blob]:
                     claimants[rivals] = index
                     rivals += 1
-        x, y, previous = np.int64(run.start), np.int64(run.y), NOBODY
+        x, y, previous = widen(run.start), widen(run.y), NOBODY
         while x < run.stop:
-            owner, stop, best = np.int64(blob.body), np.int64(run.stop), -np.inf
+            owner, stop, best = widen(blob.body), widen(run.stop), -np.inf
             luma, blue, red = (
                 float(cells[0, y >> 1, x >> 1]),
                 float(cells[1, y >> 1, x >> 1]),

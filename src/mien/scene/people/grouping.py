@@ -132,7 +132,7 @@ def _affinity(body: Record, blob: Record, inside: float, stature: np.ndarray) ->
     gap_x = max(blob.left - body.right, body.left - blob.right)
     gap_y = max(blob.top - body.bottom, body.top - blob.bottom)
     foot = max(body.bottom, blob.bottom)
-    height, expected = foot - min(body.top, blob.top), expected_height(stature, np.float64(foot))
+    height, expected = foot - min(body.top, blob.top), expected_height(stature, 1.0 * foot)
     size = max(body.height, body.bottom - body.top, 0.7 * (body.right - body.left), expected)
     too_tall = expected > 0 and height > max(_TALLEST * expected, body.bottom - body.top)
     if gap_x > _GAP_X * size or gap_y > _GAP_Y * size or too_tall:

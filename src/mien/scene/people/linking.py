@@ -22,7 +22,7 @@ _MOTION_WEIGHT, _SIZE_WEIGHT, _COLOUR_WEIGHT, _MOST_COST = 0.5, 0.5, 2.0, 2.7
 # The colours of a body's neighbouring track count as this many frames.
 _BORROWED = 2
 
-_SHORTEST_S = 0.5
+_FLECK_S, _SHORTEST_S = 0.25, 0.5
 # A person travels this many times their size, or this many times their area changes as they sit.
 _TRAVEL, _STIRRING = 1.0, 2.0
 # Shares of a typical person's area. Under the first, a body must travel far; under the second it is
@@ -32,6 +32,13 @@ _LARGE, _SMALL, _FAR, _TYPICAL = 0.25, 0.02, 3.0, 0.04
 
 def continuations(tracks: Mapping[int, Track], cuts_s: Sequence[float]) -> list[tuple[int, int]]:
     """Pairs of a track and a later one that may be the same body, the likeliest first."""
+    # Leaves and ripples make many flecks, which would lead from anyone to anyone.
+    crossed = {int(t.first["body"]) for number, t in tracks.items() if t.first["body"] != number}
+    tracks = {
+        number: track
+        for number, track in tracks.items()
+        if track.end_s - track.start_s > _FLECK_S or int(track.first["body"]) in crossed
+    }
     by_start = sorted(tracks, key=lambda number: tracks[number].start_s)
     starts_s = [tracks[number].start_s for number in by_start]
     so_far = _colours(tracks, by_start)
@@ -56,7 +63,8 @@ def continuations(tracks: Mapping[int, Track], cuts_s: Sequence[float]) -> list[
 
 def _colours(tracks: Mapping[int, Track], order: Sequence[int]) -> dict[int, np.ndarray]:
     """Each track's colours. One seen briefly borrows from its body's previous track in `order`."""
-    colours, of_body = {}, {}
+    colours: dict[int, np.ndarray] = {}
+    of_body: dict[int, np.ndarray] = {}
     for number in order:
         track = tracks[number]
         body = int(track.first["body"])
@@ -98,8 +106,8 @@ def are_people(
 ) -> list[bool]:
     """Which chains of tracks did what a bag, a ghost or a patch of light doesn't.
 
-    They showed a face, walked, or kept moving where they were. The smaller one is beside the other
-    people in the recording, the more it must do.
+    They showed a face, walked, or kept moving where they were. The briefer one is, and the smaller
+    beside the other people in the recording, the more it must do.
     """
     seconds, areas, travel, stirring = np.array([*map(_deeds, chains)]).reshape(-1, 4).T
     faced = np.array(with_face, bool)
@@ -107,7 +115,7 @@ def are_people(
     walked = (travel > _TRAVEL) & ~(stirring < 0.5 * _TRAVEL)
     weights = (walked | faced) * seconds
     typical = np.average(areas, weights=weights) if weights.any() else _TYPICAL * picture_pixels
-    large = areas > _LARGE * typical
+    large = areas > _LARGE * typical * np.interp(seconds, [1, 3], [2, 1])
     # What appeared with a change of light must walk: lamps flicker.
     lit = np.array([bool(chain and chain[0].first["doubtful"]) for chain in chains], bool)
     went_far = (travel > _FAR) & (areas > _SMALL * typical)

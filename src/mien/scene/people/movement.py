@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from mien.kernels import kernel
-from mien.scene.people.blobs import NOBODY
+from mien.scene.people.blobs import NOBODY, widen
 from mien.scene.people.contact import distance_to
 from mien.scene.people.records import CAMERA_MOVE, FIRST_FRAME, MEASURED
 from mien.scene.view import SceneView
@@ -164,17 +164,17 @@ def _find_moved(
                 )
                 for at in range(left, x):
                     column = np.uint32(at)
-                    a, b = np.int64(then[row, column]), np.int64(now[row, column])
+                    a, b = widen(then[row, column]), widen(now[row, column])
                     sum_now, sum_then = sum_now + b, sum_then + a
                     sum_both, sum_square = sum_both + a * b, sum_square + a * a
                     excess = abs(256 * (b - _BLACK) - scale * (a - _BLACK)) - floor - tolerance * a
                     if excess <= 0:
                         continue
                     back, on = np.uint32(max(at - 1, 0)), np.uint32(min(at + 1, width - 1))
-                    edge_then = abs(np.int64(then[row, on]) - np.int64(then[row, back]))
-                    edge_then += abs(np.int64(then[down, column]) - np.int64(then[up, column]))
-                    edge_now = abs(np.int64(now[row, on]) - np.int64(now[row, back]))
-                    edge_now += abs(np.int64(now[down, column]) - np.int64(now[up, column]))
+                    edge_then = abs(widen(then[row, on]) - widen(then[row, back]))
+                    edge_then += abs(widen(then[down, column]) - widen(then[up, column]))
+                    edge_now = abs(widen(now[row, on]) - widen(now[row, back]))
+                    edge_now += abs(widen(now[down, column]) - widen(now[up, column]))
                     pixel = moved[np.uint32(count)]
                     pixel.x, pixel.y, pixel.then, pixel.now = at, y, a, b
                     count += excess > share * min(edge_then, edge_now)
@@ -213,9 +213,9 @@ def share_movement(
         for part in range(counts.shape[1]):
             counts[index, part] = 0
     for pixel in moved:
-        x, y = np.int64(pixel.x), np.int64(pixel.y)
-        was = np.int64(earlier_owners[y, x])
-        code = np.int64(owners[y, x]) or was
+        x, y = widen(pixel.x), widen(pixel.y)
+        was = widen(earlier_owners[y, x])
+        code = widen(owners[y, x]) or was
         index, earlier = (code >> 2) - 1, (was >> 2) - 1
         if index == NOBODY or index >= len(bodies):
             continue

@@ -6,6 +6,7 @@ import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.components import BACKGROUND_ROWS, BLUE, LUMA, RED, ROWS, Y
+from mien.scene.people.blobs import widen
 from mien.scene.people.bodies import Record
 from mien.scene.people.records import COLOUR_UNITS, HEAD, LEGS, LOWER_ARMS, PARTS, TORSO
 
@@ -128,9 +129,9 @@ def name_parts(
     for run in runs:
         if run.body != index:
             continue
-        y, x, down = run.y, np.int64(run.start), np.uint32(run.y >> 1)
+        y, x, down = run.y, widen(run.start), np.uint32(run.y >> 1)
         while x < run.stop:
-            found, part, limit = support[down, x >> 1], TORSO, np.int64(run.stop)
+            found, part, limit = support[down, x >> 1], TORSO, widen(run.stop)
             row = max(found, 0)
             if y + 0.5 >= hips_y:
                 part = LEGS

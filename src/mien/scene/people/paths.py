@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mien.scene.people.linking import LONGEST_HIDDEN_S
-from mien.scene.people.records import HIDDEN, MEASURED
+from mien.scene.people.records import FIRST_FRAME, HIDDEN, MEASURED
 
 # Speed is the straight distance covered from this long before a frame to this long after it.
 _REACH_S = 0.2
+_BOX_S = 0.1
 PLACE = ("left_px", "top_px", "width_px", "height_px", "x_px", "y_px")
 
 
@@ -28,6 +29,7 @@ def follow_paths(
         until_s = np.inf if piece is None else held["time_s"].max(initial=done_s) - margin_s
         until_s = max(until_s, done_s)
         rows = _close_gaps(_by_person(held), frames, times_s, cuts_s)
+        _steady_boxes(rows)
         due = np.flatnonzero((done_s <= rows["time_s"]) & (rows["time_s"] < until_s))
         due = due[rows["frame"][due].argsort(kind="stable")]
         yield rows[due], _speeds(rows)[due]
@@ -65,19 +67,37 @@ def _close_gaps(
     return filled
 
 
-def _speeds(rows: np.ndarray) -> np.ndarray:
-    """Rows are by person, then frame. A speed never spans a frame whose movement is missing."""
-    measured, times_s, each = rows["reason"] == MEASURED, rows["time_s"], np.arange(len(rows))
-    starts = np.ones(len(rows), bool)
-    starts[1:] = (np.diff(rows["track"]) != 0) | (np.diff(rows["frame"]) != 1)
-    starts[1:] |= ~measured[1:] | ~measured[:-1]
+def _windows(rows: np.ndarray, breaks: np.ndarray, reach_s: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the first and last rows within `reach_s`, or at least its neighbours.
+
+    Rows are by person, then frame. No window spans a gap, nor the pair of rows at one of `breaks`.
+    """
+    starts, each = np.ones(len(rows), bool), np.arange(len(rows))
+    starts[1:] = (np.diff(rows["track"]) != 0) | (np.diff(rows["frame"]) != 1) | breaks
     stretch = starts.cumsum()
     # One rising clock for all stretches, with a pause between them that no window spans.
-    clock = np.where(starts, 3 * _REACH_S, np.diff(times_s, prepend=0.0)).cumsum()
-    back = np.minimum(clock.searchsorted(clock - _REACH_S - 1e-4), each - ~starts)
-    on = clock.searchsorted(clock + _REACH_S + 1e-4) - 1
-    on = np.maximum(on, np.minimum(each + 1, stretch.searchsorted(stretch, "right") - 1))
+    clock = np.where(starts, 3 * reach_s, np.diff(rows["time_s"], prepend=0.0)).cumsum()
+    back = np.minimum(clock.searchsorted(clock - reach_s - 1e-4), each - ~starts)
+    on = clock.searchsorted(clock + reach_s + 1e-4) - 1
+    return back, np.maximum(on, np.minimum(each + 1, stretch.searchsorted(stretch, "right") - 1))
 
+
+def _steady_boxes(rows: np.ndarray) -> None:
+    """Average each box with as many frames before it as after, to take out the mask's jitter."""
+    each, (back, on) = (
+        np.arange(len(rows)),
+        _windows(rows, rows["reason"][1:] == FIRST_FRAME, _BOX_S),
+    )
+    reach = np.minimum(each - back, on - each)
+    for name in PLACE[:4]:
+        sums = np.append(0.0, rows[name].cumsum(dtype=float))
+        rows[name] = (sums[each + reach + 1] - sums[each - reach]) / (2 * reach + 1)
+
+
+def _speeds(rows: np.ndarray) -> np.ndarray:
+    """A speed never spans a frame whose movement is missing."""
+    missing, times_s = rows["reason"] != MEASURED, rows["time_s"]
+    back, on = _windows(rows, missing[1:] | missing[:-1], _REACH_S)
     x, y = (np.column_stack([rows[f"{axis}_px"], rows[f"part_{axis}_px"]]) for axis in "xy")
     span_s = np.where(on > back, times_s[on] - times_s[back], np.nan)[:, None]
     speeds = np.hypot(x[on] - x[back], y[on] - y[back]) / span_s

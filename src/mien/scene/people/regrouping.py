@@ -71,11 +71,9 @@ class Regrouper:
         for track in self._leftovers.find(sightings, now_s, _EVERY_S):
             self._bodies["track"][self._bodies["track"] == track] = 0
         found = [
-            _Body(row, track, *state, _Outline(left, top, right, foot))
-            for row, (track, *state, left, top, right, foot) in enumerate(
-                self._fields[:used].tolist()
-            )
-            if track
+            _Body._make((row, *fields[:-4], _Outline._make(fields[-4:])))
+            for row, fields in enumerate(self._fields[:used].tolist())
+            if fields[0]
         ]
         found.sort(key=lambda body: (body.has_face, body.area), reverse=True)
         if not self._join_pieces(found, now_s):
@@ -83,7 +81,8 @@ class Regrouper:
 
     def _join_pieces(self, found: list[_Body], now_s: float) -> bool:
         """Join what looks like one person, unless the two have lately been seen apart."""
-        apart_s, joined = {}, set()
+        apart_s = {}
+        joined: set[int] = set()
         for large, small in combinations(found, 2):
             pair = min(large.track, small.track), max(large.track, small.track)
             a, b = large.outline, small.outline

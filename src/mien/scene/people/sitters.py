@@ -27,7 +27,7 @@ _TRUNK_LAG_S = 0.5
 _WALKED, _SHOWN, _LOST = 3.0, 0.8, 0.6
 # With the face out of sight, they stay while most probes keep their grey and some stir at times.
 _GREY_LEVELS, _LEAST_KEPT, _UNSTIRRED, _LONGEST_STILL_S = 25, 0.5, 0.97, 10.0
-_UNCHANGED = 0.7
+_UNCHANGED = 0.6
 
 
 @dataclass
@@ -89,7 +89,9 @@ class Sitters:
                 return None
         greys = _probe(view.luma, face)
         if old is None:
-            if _likeness(self._opening, face, greys) > _UNCHANGED:
+            # A pale wall may have a person's greys, but not their pattern.
+            pattern = cv2.matchTemplate(_probe(self._opening, face), greys, cv2.TM_CCOEFF_NORMED)
+            if min(_likeness(self._opening, face, greys), pattern.item()) > _UNCHANGED:
                 self.there_all_along.append(track)
             return _Seat(face, face, face[:2], greys, greys, view.time_s)
         trunk = face + (old.trunk - face) * math.exp(-step_s / _TRUNK_LAG_S)

@@ -36,8 +36,8 @@ class Observed(NamedTuple):
 class PeopleTracker:
     """Groups the foreground into bodies, and measures them. It never looks ahead.
 
-    A track ends when its body is lost. `mien.scene.people.linking` joins tracks afterwards, and
-    decides which are people.
+    A track ends when its body is lost or has crossed another. `mien.scene.people.linking` joins
+    tracks afterwards, and decides which are people.
     """
 
     def __init__(self, zones: Sequence[Zone] = (), excluded: Sequence[Zone] = ()) -> None:
@@ -137,14 +137,14 @@ class PeopleTracker:
         owned = self._owned[:count]
         bodies.measure(every, owned)
         bodies.follow(every, stature, now_s, step_s, self._relit_s)
-        learn_stature(stature, every, *mask.shape, step_s)
+        learn_stature(stature, every, len(mask), mask.shape[1], step_s)
         self._used = sightings.retire(every, now_s)
         return owned
 
     def _describe(
         self, view: SceneView, owned: np.ndarray, frame: int, step_s: float
     ) -> tuple[int, int]:
-        """Name the parts, learn the looks and fill the records, which are counted."""
+        """Name the parts and fill the records, which are counted."""
         used, count, region_count = self._bodies[: self._used], 0, 0
         parts.find_joints(used, owned, view.cells, step_s)
         self._sightings["frame"], self._sightings["time_s"] = frame, view.time_s

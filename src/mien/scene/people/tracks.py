@@ -80,7 +80,7 @@ def _add(track: Track, rows: np.ndarray, picture_pixels: int) -> None:
         return
     left, top, width, height = (rows[f"{n}_px"] for n in ("left", "top", "width", "height"))
     edges = np.array([left, top, left + width, top + height])
-    track.measured += np.count_nonzero(rows["reason"] == MEASURED)
+    track.measured += int((rows["reason"] == MEASURED).sum())
     track.frames += len(rows)
     track.pixels += float(rows["pixels"].sum())
     track.size_px += float(np.sqrt(width * height).sum())
