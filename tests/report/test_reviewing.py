@@ -19,8 +19,9 @@ AWKWARD = '<b>&"=1+1'
 
 @pytest.fixture
 def review(visit):
-    with ExitStack() as servers:
-        yield lambda folder: visit(servers.enter_context(serving(folder)).url)
+    """Open a folder's review page. It closes before its server, so that no request fails."""
+    with ExitStack() as opened:
+        yield lambda folder: opened.enter_context(visit(opened.enter_context(serving(folder)).url))
 
 
 def counts(folder):
@@ -201,12 +202,10 @@ def test_a_stale_page_changes_nothing_and_offers_to_reload(made, review):
     expect(page.locator("#summary")).to_contain_text("parent")
 
 
-def test_the_page_says_so_when_an_edit_is_not_saved(made, visit):
-    folder = made().folder
-    with serving(folder) as server:
-        page = visit(server.url)
-        page.route("**/step", lambda route: route.abort())
-        press(page, "n", "r")
+def test_the_page_says_so_when_an_edit_is_not_saved(made, review, visit):
+    page = review(made().folder)
+    page.route("**/step", lambda route: route.abort())
+    press(page, "n", "r")
     expect(page.locator("#toast")).to_contain_text("Not saved")
     expect(count_shown(page, "Person 1", "blink")).to_have_text("3")
     assert "ERR_FAILED" in visit.faults.pop()

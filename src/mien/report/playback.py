@@ -82,7 +82,10 @@ def _write_copy(video: Video, path: Path) -> None:
     size = (video.width, video.height)
     if scale < 1:
         size = (2 * round(video.width * scale / 2), 2 * round(video.height * scale / 2))
-    with replacing(path) as draft, Mp4Writer(draft, *size, video.fps) as writer:
+    with (
+        replacing(path) as draft,
+        Mp4Writer(draft, *size, video.fps, sound=video.sound()) as writer,
+    ):
         for frame in video.frames():
             writer.write(_resized(frame, *size) if scale < 1 else frame, frame.time_s)
 

@@ -57,15 +57,15 @@ def render(
     path, recording = _new_path(result, path, view), _recording(result, video)
     first_s, stop_s = float(times_s[0]), float(times_s[-1]) + 1e-4
     overlay, settings = Overlay(result, first_s, stop_s), replace(settings, masks=False)
+    part = open_video(recording, replace(settings, start_s=first_s, end_s=stop_s))
     if view == "overlay":
-        part = replace(settings, start_s=first_s, end_s=stop_s)
-        pictures = _overlaid(open_video(recording, part), overlay)
+        pictures = _overlaid(part, overlay)
     else:
         pictures = _figures(open_video(recording, settings), settings, overlay, view, first_s)
     with closing(pictures), replacing(path) as draft:
         first = next(pictures)
         height, width = first[0].shape[:2]
-        with Mp4Writer(draft, width, height, result.run["fps"]) as writer:
+        with Mp4Writer(draft, width, height, part.fps, sound=part.sound()) as writer:
             wanted = islice(chain([first], pictures), len(times_s))
             for done, (picture, time_s) in enumerate(wanted, 1):
                 writer.write(picture, time_s)
