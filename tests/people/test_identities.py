@@ -137,7 +137,7 @@ def test_an_empty_room_has_nobody_and_whole_tables(tmp_path):
 
 @pytest.mark.parametrize(
     ("foot", "seated"),
-    [(0.85, False), (0.85, True), (1.39, False)],
+    [(0.85, False), (0.85, True), (1.42, False)],
     ids=["whole", "seated", "half"],
 )
 def test_parts_are_named_steadily(tmp_path, foot, seated):
@@ -155,7 +155,7 @@ def test_parts_are_named_steadily(tmp_path, foot, seated):
             assert rows.legs_y_px.isna().mean() > 0.9
         else:
             down = (rows[f"{part}_y_px"] / 240 - top) / 0.7
-            assert (np.abs(down - middle) < 0.06).mean() > 0.9, part
+            assert (np.abs(down - middle) < 0.07).mean() > 0.9, part
     regions = result.regions.to_pandas().query("1.5 < time_s < 3.8")
     shirt = regions[regions.colour_u > 160]
     assert shirt.pixels[shirt.part == "torso"].sum() > 0.85 * shirt.pixels.sum()

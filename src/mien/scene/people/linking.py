@@ -96,6 +96,8 @@ def _motion_cost(before: Track, after: Track) -> float:
         start["x_px"] - end["x_px"] - coasting_s * end["vx_px_s"],
         start["y_px"] - end["y_px"] - coasting_s * end["vy_px_s"],
     )
+    if gap_s > LONGEST_HIDDEN_S and miss > size:
+        return np.inf
     cost = _MOTION_WEIGHT * miss / (size * (0.6 + 0.5 * min(gap_s, 2.0))) + 0.2 * sqrt(gap_s)
     growths = before.typical_size_px / after.typical_size_px, box_size_px(end) / box_size_px(start)
     return cost + _SIZE_WEIGHT * min(abs(log(growth)) for growth in growths)
@@ -113,13 +115,33 @@ def are_people(
     faced = np.array(with_face, bool)
     # Stirring is unknown for someone who never left another's side.
     walked = (travel > _TRAVEL) & ~(stirring < 0.5 * _TRAVEL)
-    weights = (walked | faced) * seconds
+    stirred = (stirring > _STIRRING) & (areas > _TYPICAL * picture_pixels)
+    weights = (walked | faced | stirred) * seconds * areas
     typical = np.average(areas, weights=weights) if weights.any() else _TYPICAL * picture_pixels
     large = areas > _LARGE * typical * np.interp(seconds, [1, 3], [2, 1])
     # What appeared with a change of light must walk: lamps flicker.
     lit = np.array([bool(chain and chain[0].first["doubtful"]) for chain in chains], bool)
     went_far = (travel > _FAR) & (areas > _SMALL * typical)
-    return (faced | walked & (large | went_far) | large & (stirring > _STIRRING) & ~lit).tolist()
+    found = faced | walked & (large | went_far) | large & (stirring > _STIRRING) & ~lit
+    # A sitter who is part of the background shows in pieces: a hand here, a strand of hair there.
+    for sitter in np.flatnonzero(found & (travel < _FAR) & (areas > 0)):
+        for piece in np.flatnonzero(found & ~faced & (areas < _LARGE * areas[sitter])):
+            found[piece] = not _is_within(chains[piece], chains[sitter])
+    return found.tolist()
+
+
+def _extent(chain: Sequence[Track]) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that each edge of a chain's boxes reached."""
+    return np.min([t.least_px for t in chain], 0), np.max([t.most_px for t in chain], 0)
+
+
+def _is_within(chain: Sequence[Track], other: Sequence[Track]) -> bool:
+    """Whether one chain stays in the place and the time of another."""
+    (least, most), (outer_least, outer_most) = _extent(chain), _extent(other)
+    slack = 0.15 * (outer_most[2:] - outer_least[:2])
+    inside = (least[:2] > outer_least[:2] - slack) & (most[2:] < outer_most[2:] + slack)
+    during = other[0].start_s - 1 < chain[0].start_s and chain[-1].end_s < other[-1].end_s + 1
+    return during and bool(inside.all())
 
 
 def _deeds(chain: Sequence[Track]) -> tuple[float, float, float, float]:
@@ -130,7 +152,7 @@ def _deeds(chain: Sequence[Track]) -> tuple[float, float, float, float]:
     if not pixels or seconds < _SHORTEST_S:
         return 0.0, 0.0, 0.0, 0.0
     # Both of a pair of opposite edges must move: a blob that grows has not travelled.
-    ranges = np.max([t.most_px for t in chain], 0) - np.min([t.least_px for t in chain], 0)
+    ranges = np.subtract(*_extent(chain)[::-1])
     travel = hypot(*np.minimum(ranges[:2], ranges[2:])) * frames / sum(t.size_px for t in chain)
     changed = sum(track.changed for track in chain) / measured if measured else np.nan
     return seconds, pixels / frames, travel, changed * seconds / LAG_S

@@ -68,7 +68,7 @@ def describe_body(
     sighting.vx_px_s, sighting.vy_px_s = body.vx * scale, body.vy * scale
     sighting.doubtful = body.obscured or sighting.time_s < body.settled_s
     sighting.there_all_along = False
-    sighting.at_edge = left <= 1 or top <= 1 or right >= columns - 1 or bottom >= rows - 1
+    sighting.at_edge = min(left, top, columns - right, rows - bottom) < 0.02 * rows
 
     clear = overlap <= _MOST_OVERLAP and not body.obscured
     for band in range(BANDS):

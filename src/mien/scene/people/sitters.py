@@ -90,8 +90,9 @@ class Sitters:
         greys = _probe(view.luma, face)
         if old is None:
             # A pale wall may have a person's greys, but not their pattern.
-            pattern = cv2.matchTemplate(_probe(self._opening, face), greys, cv2.TM_CCOEFF_NORMED)
-            if min(_likeness(self._opening, face, greys), pattern.item()) > _UNCHANGED:
+            spreads = np.cov(_probe(self._opening, face), greys)
+            pattern = spreads[0, 1] / (math.sqrt(spreads[0, 0] * spreads[1, 1]) + 1)
+            if min(_likeness(self._opening, face, greys), pattern) > _UNCHANGED:
                 self.there_all_along.append(track)
             return _Seat(face, face, face[:2], greys, greys, view.time_s)
         trunk = face + (old.trunk - face) * math.exp(-step_s / _TRUNK_LAG_S)
