@@ -31,6 +31,7 @@ from training.canonical_face import SHARED, photographs
 FACES = SHARED / "faces"
 BROW_RAISE, BROW_LOWER, SMILE = "brow_raise", "brow_lower", "smile"
 UNSURE_BLINK_S = 0.25
+SLIGHT = 0.5  # of the way from a neutral face's features to a posed smile's
 # A blink's frames are examples of shut eyes where the landmarks agree that the lids meet.
 SHUT_OPENING, NEAR_BLINK_S = 0.08, 0.4
 
@@ -152,13 +153,15 @@ def is_london_pupil(participant: str) -> bool:
 
 
 def spliced_smiles(london: Photographs) -> Iterator[Lesson]:
-    """Neutral, smiling, neutral: the only smiles in time that there are to learn from."""
+    """A posed smile, and a slight one, between neutral faces: the only smiles in time there are."""
     for participant in np.unique(london.participants).tolist():
         own = london.participants == participant
-        pair = london.records[own][np.argsort(london.labels[SMILE][own])]
-        records = pair[np.repeat([0, 1, 0], [12, 16, 12])]
-        records["frame"], records["time_s"] = np.arange(40), np.arange(40) / 8
-        yield Lesson(participant, records, {SMILE: [Example(1.5, 3.4)]}, {SMILE: [(0, 5)]})
+        faces = london.records[own][np.argsort(london.labels[SMILE][own])][[0, 1, 1]]
+        faces["codes"][2] = np.rint(np.average(faces["codes"][:2], 0, (1 - SLIGHT, SLIGHT)))
+        records = faces[np.repeat([0, 1, 0, 2, 0], [8, 16, 8, 16, 8])]
+        records["frame"], records["time_s"] = np.arange(56), np.arange(56) / 8
+        examples = [Example(1, 2.9), Example(4, 5.9)]
+        yield Lesson(participant, records, {SMILE: examples}, {SMILE: [(0, 7)]})
 
 
 def animated_lessons(work: Path) -> Iterator[Lesson]:

@@ -84,6 +84,11 @@ class Classifier:
         return np.where(self.view.reasons(records) == 0, sigmoid(odds), np.nan)
 
 
+def views_of(records: np.ndarray) -> np.ndarray:
+    """Yaw and pitch from the line of sight, as (frames, 2) degrees."""
+    return np.column_stack([records["yaw_deg"], records["pitch_deg"]]).astype(np.float32)
+
+
 def share_of_right(records: np.ndarray, *, by_eyes: bool) -> np.ndarray:
     """How much the picture's right half counts: more as the head turns to the picture's left."""
     share = np.clip(0.5 + records["yaw_deg"].astype(np.float32) / (2 * ONE_SIDE_YAW_DEG), 0, 1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.actions import lids
-from mien.actions.classifier import share_of_right
+from mien.actions.classifier import share_of_right, views_of
 from mien.actions.held import HeldDetector
 from mien.actions.model import Model
 from mien.actions.rest import Rest, find_rest
@@ -41,6 +41,7 @@ def trace_of(pieces: Iterable[np.ndarray], model: Model) -> np.ndarray:
             ("frame", "<i4"),
             ("track", "<i4"),
             ("opening", "<f4"),
+            ("view_deg", "<f4", (2,)),
             ("still", "<f4", (count,)),
             ("change", "<f4", (count,)),
             ("reason", "u1", (count,)),
@@ -51,6 +52,7 @@ def trace_of(pieces: Iterable[np.ndarray], model: Model) -> np.ndarray:
         trace = np.empty(len(records), row)
         for name in ("time_s", "frame", "track"):
             trace[name] = records[name]
+        trace["view_deg"] = views_of(records)
         left, right = np.nan_to_num(records["opening"].astype(np.float32)).T
         opening = left + share_of_right(records, by_eyes=True) * (right - left)
         trace["opening"] = np.where(records["eyes_reason"].all(1), np.nan, opening)
@@ -82,11 +84,13 @@ def rest_of(trace: np.ndarray, model: Model, span_s: Interval | None = None) -> 
         if not len(seen):
             continue
         still, change = trace["still"][:, columns][seen], trace["change"][:, columns][seen]
+        views_deg = trace["view_deg"][seen]
         if span_s:
-            found = [Rest(level) for level in np.median(change, axis=0).tolist()]
+            levels = np.median(change, axis=0).tolist()
+            found = [Rest(level, 0.0, np.median(views_deg, axis=0)) for level in levels]
         else:
             ceilings = np.array([detector.ceiling for detector in detectors.values()])
-            found = find_rest(times_s[seen], still, change, ceilings)
+            found = find_rest(times_s[seen], views_deg, still, change, ceilings)
         rests |= {model.actions[column]: rest for column, rest in zip(columns, found, strict=True)}
     return rests
 
@@ -107,7 +111,9 @@ def decode(
         for rows in unbroken(times_s, trace["reason"][:, column] == 0):
             change = trace["change"][rows, column]
             if isinstance(detector, HeldDetector):
-                chances, movements = detector.decode(times_s[rows], change, rests[action])
+                chances, movements = detector.decode(
+                    times_s[rows], trace["view_deg"][rows], change, rests[action]
+                )
             else:
                 chances, movements = detector.decode(times_s[rows], change)
             scores[rows, column] = chances

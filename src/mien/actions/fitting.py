@@ -9,6 +9,7 @@ import numpy as np
 
 from mien.actions import held
 from mien.actions.brief import BriefDetector, find_peaks
+from mien.actions.classifier import views_of
 from mien.actions.fit_classifier import (
     CLEARANCE_S,
     Action,
@@ -29,6 +30,7 @@ from mien.errors import MienError
 
 MATCH_S = 0.15  # how far from a coded brief event its apex may be
 FLEETING_S = 0.099  # smoothing flattens a shorter example, which would drag the threshold down
+TURN_DISCOUNT = 0.3
 USUAL_AT_REST = 0.9  # the share of resting faces whose `still` margin is under the ceiling
 # The sweep: states for each of rest and the action, and Gaussians for each state.
 HMM_SHAPES = ((1, 1), (1, 2), (2, 1), (2, 2))
@@ -101,6 +103,7 @@ class _Run(NamedTuple):
 
     lesson: Lesson
     times_s: np.ndarray
+    views_deg: np.ndarray
     still: np.ndarray
     change: np.ndarray
     rest: Rest
@@ -117,10 +120,13 @@ def _runs(action: Action, rivals: Sequence[Trained], ceilings: np.ndarray) -> It
         if (labels != UNKNOWN).any():
             still = np.column_stack([each.still for each in (own, *others)])
             change = np.column_stack([each.change for each in (own, *others)])
-            rest = find_rest(own.times_s, still, change, ceilings)[0]
+            views_deg = views_of(own.lesson.records)
+            rest = find_rest(own.times_s, views_deg, still, change, ceilings)[0]
             for rows in own.runs():
                 margins = own.still[rows], own.change[rows]
-                yield _Run(own.lesson, own.times_s[rows], *margins, rest, labels[rows])
+                yield _Run(
+                    own.lesson, own.times_s[rows], views_deg[rows], *margins, rest, labels[rows]
+                )
 
 
 def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> HeldDetector:
@@ -147,8 +153,12 @@ def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> He
     lengths_s = [
         e.offset_s - e.onset_s for r in runs for e in r.lesson.examples.get(action.name, ())
     ]
-    shortest_s = float(np.clip(np.quantile(lengths_s, 0.1) / 4, *SHORTEST_S))
-    margins = [held.above_rest(run.times_s, run.change, run.rest, gain) for run in runs]
+    shortest_s = round(float(np.clip(np.quantile(lengths_s, 0.1) / 4, *SHORTEST_S)), 2)
+    # People shut their eyes as their heads sink, so eyes are judged alike at every angle.
+    discount = 0.0 if action.region == "eyes" else TURN_DISCOUNT
+    margins = [
+        held.above_rest(r.times_s, r.views_deg, r.change, r.rest, gain, discount) for r in runs
+    ]
     # What doesn't last is no event, so it need not push the threshold up.
     levels = pooled(
         window_mean(run.times_s, own, shortest_s / 2, shortest_s / 2)
@@ -169,6 +179,7 @@ def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> He
             typical=max(float(np.median(levels[shown])), threshold),
             ceiling=float(ceilings[0]),
             gain=gain,
+            turn_discount=discount,
             shortest_s=shortest_s,
         )
         found = (detector.activity(observations, first) > 0.5)[step_labels != UNKNOWN]

@@ -15,6 +15,7 @@ SHORTEST_PAUSE_S = 0.2
 # An end moves outward, for up to this long, while the margin keeps falling toward rest.
 LONGEST_RAMP_S = 0.25
 FOOT = 0.15
+FAR_TURN_DEG = 25.0
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class HeldDetector:
     `bias` is added to the action's log densities, so that they meet those of rest at `threshold`.
     `typical` is the median margin of the examples. `ceiling` is the highest `still` margin that
     is usual at rest, and `gain` is how much `change` grows as that margin grows by 1.
+    Margins lose up to `turn_discount` of their size as the head turns from where it rests.
     """
 
     classifier: Classifier
@@ -34,6 +36,7 @@ class HeldDetector:
     typical: float
     ceiling: float
     gain: float
+    turn_discount: float
     shortest_s: float
 
     def activity(self, observations: np.ndarray, first: np.ndarray | None = None) -> np.ndarray:
@@ -43,10 +46,10 @@ class HeldDetector:
         return self.hmm.infer(densities + self.bias * is_action, first)[0] @ is_action
 
     def decode(
-        self, times_s: np.ndarray, change: np.ndarray, rest: Rest
+        self, times_s: np.ndarray, views_deg: np.ndarray, change: np.ndarray, rest: Rest
     ) -> tuple[np.ndarray, list[Movement]]:
         """Each frame's probability, and the events, in one unbroken run of frames."""
-        margins = above_rest(times_s, change, rest, self.gain)
+        margins = above_rest(times_s, views_deg, change, rest, self.gain, self.turn_discount)
         steps_s, observations = observe(times_s, margins, self.threshold)
         active = np.interp(times_s, steps_s, self.activity(observations)) > 0.5
         for start, stop in stretches(~active):
@@ -79,9 +82,18 @@ class HeldDetector:
         return sigmoid(trust * odds), found
 
 
-def above_rest(times_s: np.ndarray, change: np.ndarray, rest: Rest, gain: float) -> np.ndarray:
-    """The margin that is decoded."""
-    return window_mean(times_s, change - rest.change + gain * rest.excess, SMOOTHING_S, SMOOTHING_S)
+def above_rest(
+    times_s: np.ndarray,
+    views_deg: np.ndarray,
+    change: np.ndarray,
+    rest: Rest,
+    gain: float,
+    turn_discount: float,
+) -> np.ndarray:
+    """The margin that is decoded. A baseline says less of a face that has turned since."""
+    turned = np.minimum(((views_deg - rest.view_deg) ** 2).sum(1) / FAR_TURN_DEG**2, 1)
+    margins = (change - rest.change + gain * rest.excess) * (1 - turn_discount * turned)
+    return window_mean(times_s, margins, SMOOTHING_S, SMOOTHING_S)
 
 
 def observe(

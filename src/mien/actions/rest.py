@@ -27,11 +27,16 @@ class Rest(NamedTuple):
     """
 
     change: float
-    excess: float = 0.0
+    excess: float
+    view_deg: np.ndarray  # the head's yaw and pitch at rest
 
 
 def find_rest(
-    times_s: np.ndarray, still: np.ndarray, change: np.ndarray, ceilings: np.ndarray
+    times_s: np.ndarray,
+    views_deg: np.ndarray,
+    still: np.ndarray,
+    change: np.ndarray,
+    ceilings: np.ndarray,
 ) -> list[Rest]:
     """From (frames, actions) margins of the actions that share a region.
 
@@ -47,4 +52,5 @@ def find_rest(
     action = np.logaddexp(0, _SHARPNESS * looks).sum(1) / _SHARPNESS
     best = np.argmax(np.log(support) - AVERSION * action)
     levels, excess = alike[best] @ change / support[best], np.maximum(looks[best] - ceilings, 0)
-    return [Rest(*pair) for pair in zip(levels.tolist(), excess.tolist(), strict=True)]
+    view_deg = alike[best] @ views_deg[sample] / support[best]
+    return [Rest(*pair, view_deg) for pair in zip(levels.tolist(), excess.tolist(), strict=True)]
