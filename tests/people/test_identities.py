@@ -109,6 +109,19 @@ def test_a_left_bag_is_not_a_person(tmp_path):
     assert bag[["person", "part"]].isna().all(axis=None)
 
 
+def test_a_track_does_not_stay_behind_on_a_bag_left_at_the_door(tmp_path):
+    owner = path((0.3, -0.1), (4, 1.25), (4.6, 1.45))
+
+    def draw(picture, time_s):
+        ANN.draw(picture, owner(time_s))
+        if time_s > 4:
+            box(picture, 1.2, 0.68, 1.32, 0.85, GREEN)
+
+    result = coded(tmp_path, draw, 8, fps=15)
+    assert result.coding.persons == ["1"]
+    assert result.coding.events_of("1", "present")[0].offset_s == pytest.approx(4.55, abs=0.25)
+
+
 def test_a_moved_chair_is_not_a_person(tmp_path):
     mover = path((0.3, -0.1), (2, 0.4), (4, 0.9), (6.5, -0.1))
 

@@ -25,6 +25,33 @@ _PART_COUNT = len(PARTS)
 
 
 @kernel
+def _neck(above: np.ndarray, height: int, stature: float) -> float:
+    """Between where the neck is expected and where the outline widens most, near there."""
+    neck, reach, best = _NECK * stature, max(round(0.04 * stature), 1), 0.03 * stature
+    for row in range(max(int(0.11 * stature), reach), min(int(0.22 * stature), height - reach)):
+        widening = (above[row + reach] - 2 * above[row] + above[row - reach]) / reach
+        if widening > best:
+            neck, best = (row + _NECK * stature) / 2, widening
+    return neck
+
+
+@kernel
+def _hips(sums: np.ndarray, height: int, stature: float, tallest: float) -> float:
+    """A little under the clearest change of colour near where the hips are expected."""
+    hips, reach, best = _HIPS * stature, max(round(0.07 * stature), 1), 0.5
+    for row in range(max(int(0.46 * stature), reach), min(int(0.68 * tallest), height - reach)):
+        over, under = sums[0, row] - sums[0, row - reach], sums[0, row + reach] - sums[0, row]
+        step = 0.0
+        for kind in range(2, len(sums) if over and under else 0):
+            upper = (sums[kind, row] - sums[kind, row - reach]) / over
+            step += (upper - (sums[kind, row + reach] - sums[kind, row]) / under) ** 2
+        step = math.sqrt(step) * (1 - 4 * max(0.53 - row / stature, row / tallest - 0.53, 0.0))
+        if step > best:
+            hips, best = 0.7 * (row + 0.04 * stature) + 0.3 * _HIPS * stature, step
+    return min(hips, _HEM * tallest)
+
+
+@kernel
 def find_joints(bodies: np.ndarray, runs: np.ndarray, cells: np.ndarray, step_s: float) -> None:
     """Place each body's neck and hips from its outline, or from its face.
 
@@ -37,7 +64,7 @@ def find_joints(bodies: np.ndarray, runs: np.ndarray, cells: np.ndarray, step_s:
         body = bodies[index]
         if not body.track or not body.pixels:
             continue
-        height = body.bottom - body.top
+        height = widen(body.bottom - body.top)
         for kind in range(len(sums)):
             for row in range(height + 1):
                 sums[kind, row] = 0.0
@@ -59,31 +86,10 @@ def find_joints(bodies: np.ndarray, runs: np.ndarray, cells: np.ndarray, step_s:
             crown += 1
         upper, lower = min(2 * crown, height - 1), min(4 * crown, height)
         chest = (above[lower] - above[upper]) / (lower - upper)
-        stature = max(height, min(_CROWNS * crown, _CHESTS * chest))
+        implied = min(_CROWNS * crown, _CHESTS * chest)
+        stature, tallest = max(height, implied), max(height, 1.25 * implied)
         unclear = body.touching or body.obscured
-        neck, hips = _NECK * stature, _HIPS * stature
-        # The hips are a little under the clearest change of colour near where they are expected.
-        reach, best = max(round(0.07 * stature), 1), 0.5
-        for row in range(max(int(0.46 * stature), reach), min(int(0.68 * stature), height - reach)):
-            step = 0.0
-            for kind in range(2, 5):
-                over = (sums[kind, row] - sums[kind, row - reach]) / (
-                    above[row] - above[row - reach] + 1e-6
-                )
-                under = (sums[kind, row + reach] - sums[kind, row]) / (
-                    above[row + reach] - above[row] + 1e-6
-                )
-                step += (over - under) ** 2
-            step = math.sqrt(step) * (1 - 4 * abs(row / stature - 0.53))
-            if step > best and above[row - reach] < above[row] < above[row + reach]:
-                hips = min(0.7 * (row + 0.04 * stature) + 0.3 * _HIPS * stature, _HEM * stature)
-                best = step
-        # The neck ends where the outline widens most, near where it is expected.
-        reach, best = max(round(0.04 * stature), 1), 0.03 * stature
-        for row in range(max(int(0.11 * stature), reach), min(int(0.22 * stature), height - reach)):
-            widening = (above[row + reach] - 2 * above[row] + above[row - reach]) / reach
-            if widening > best:
-                neck, best = (row + _NECK * stature) / 2, widening
+        neck, hips = _neck(above, height, stature), _hips(sums, height, stature, tallest)
 
         body.crown, body.head_x = body.top, moment[crown] / above[crown]
         if body.pinned:
