@@ -41,8 +41,10 @@ class FaceHalf:
     def close(self) -> None:
         self._records.flush()
         self._features.close()
+        people, focals = self.tracker.people().items(), self.tracker.focal_lengths_px()
         tracks = {
-            "person_of_track": list(self.tracker.people().items()),
+            "person_of_track": list(people),
+            "focal_px_of_track": [(track, focals[who]) for track, who in people if who in focals],
             "reasons": list(_REASON_CODES),
         }
         (self._store / TRACKS).write_text(json.dumps(tracks), encoding="utf-8")

@@ -14,9 +14,10 @@ TRACKS = "face_tracks.json"
 FEATURES = "features"
 
 BOX = ("left_px", "top_px", "width_px", "height_px")
+POSE = ("yaw_deg", "pitch_deg", "roll_deg", "x_mm", "y_mm", "z_mm")
 MEASURES = (
     *("x_px", "y_px", *BOX),
-    *("yaw_deg", "pitch_deg", "roll_deg", "x_mm", "y_mm", "z_mm"),
+    *POSE,
     *("outer_eye_px", "left_eye_opening", "right_eye_opening", "focal_px"),
 )
 PARTS = ("pose", "eyes", "brows", "mouth")
@@ -47,11 +48,12 @@ class FaceStore:
         self._records = store / RECORDS
         stored = json.loads((store / TRACKS).read_bytes())
         self._person_of_track: dict[int, int] = dict(stored["person_of_track"])
+        self._focal_px_of_track: dict[int, float] = dict(stored.get("focal_px_of_track", ()))
         self.reasons: list[str | None] = stored["reasons"]
 
     def records(self) -> Iterator[np.ndarray]:
         """Pieces of `FACE_RECORD`s in the order of the frames, also of tracks that are nobody."""
-        return read_records(self._records)
+        return map(self._refocused, read_records(self._records))
 
     def fields(self, *names: str) -> dict[str, np.ndarray]:
         return read_fields(self._records, names)
@@ -70,6 +72,23 @@ class FaceStore:
             if len(rows):
                 trails.append(FaceTrail(tracks, fields["frame"][rows], boxes_px[rows]))
         return sorted(trails, key=lambda trail: (trail.frames[0], trail.boxes_px[0, 0]))
+
+    def _refocused(self, stored: np.ndarray) -> np.ndarray:
+        """Carry poses over to the focal length that each person's whole recording points to."""
+        piece = stored.copy()
+        for track in self._focal_px_of_track.keys() & np.unique(piece["track"]).tolist():
+            focal_px = np.float32(self._focal_px_of_track[track])
+            rows = np.flatnonzero((piece["track"] == track) & (piece["focal_px"] != focal_px))
+            if len(rows):
+                from mien.face.pose import Pose, refocused  # loads Numba, which an export can spare
+
+                poses, zooms = piece[list(POSE)], (focal_px / piece["focal_px"][rows]).tolist()
+                for row, zoom in zip(rows, zooms, strict=True):
+                    yaw, pitch, roll, x, y, z = poses[row].tolist()
+                    pose = refocused(Pose.from_angles(yaw, pitch, roll, (x, y, z)), zoom)
+                    poses[row] = (*pose.angles_deg(), *pose.translation_mm)
+                piece["focal_px"][rows] = focal_px
+        return piece
 
 
 def rows_of(tracks: np.ndarray, groups: Iterable[list[int]]) -> Iterator[np.ndarray]:
