@@ -96,9 +96,9 @@ class Mesh:
             _place(*refinement, points)
         for eye, iris in self._eyes:
             _level(points, eye, iris)
-        part_features = np.empty((len(PARTS), len(_TRUNK_LAYERS) + 1, _LAYER_DEPTH), np.float32)
-        _describe_parts(*self._layers, points, PARTS, part_features)
-        part_features = part_features.reshape(len(PARTS), -1)
+        layers = np.empty((len(PARTS), len(_TRUNK_LAYERS) + 1, _LAYER_DEPTH), np.float32)
+        _describe_parts(*self._layers, points, PARTS, layers)
+        part_features = layers.reshape(len(PARTS), -1)
         _to_picture(points, window.matrix(SIZE), window.side / SIZE)
         return Sighting(points, self._logit.item(), window, window_around(points), part_features)
 

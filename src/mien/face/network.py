@@ -40,7 +40,7 @@ class Network:
 def _lasting(view: np.ndarray) -> np.ndarray:
     """LiteRT won't run while its own views exist, lest tensors move. Ours are never resized."""
     memory = (ctypes.c_byte * view.nbytes).from_address(view.ctypes.data)
-    return np.frombuffer(memory, view.dtype).reshape(view.shape)
+    return np.frombuffer(memoryview(memory), view.dtype).reshape(view.shape)
 
 
 class Graph:

@@ -50,7 +50,7 @@ def place(from_rays: Placement, seen: Vector) -> tuple[float, float]:
 @kernel
 def _change(a: np.ndarray, b: np.ndarray) -> float:
     margin = len(a) // 5
-    total = squares = differences = 0
+    total = squares = differences = np.int64(0)
     for i in range(margin, len(a) - margin):
         for j in range(margin, len(a) - margin):
             before, after = np.int32(a[i, j]), np.int32(b[i, j])

@@ -50,9 +50,9 @@ class FrontalWarp:
         nodes = np.empty(self._nodes, np.float32)
         _project(self._surface.on(anchors_mm), *pose, *camera, nodes.reshape(-1, 2))
         step = self.mm_per_px * camera.focal_px / pose.translation_mm[2]
-        box = cv2.boundingRect(nodes.reshape(-1, 2))
+        x, y, width, height = cv2.boundingRect(nodes.reshape(-1, 2))
         # Finer than for the networks: Gabor filters would see what little aliasing that leaves.
-        plane, left, top, factor = shrunk(frame.y, box, step * 1.25)
+        plane, left, top, factor = shrunk(frame.y, (x, y, width, height), step * 1.25)
         if factor > 1:
             nodes = (nodes - np.array([left, top], np.float32)) / np.float32(factor)
         lookup = cv2.resize(nodes, None, fx=_NODE_STEP, fy=_NODE_STEP)
