@@ -210,10 +210,10 @@ def test_components_follow_a_shirt_and_keep_their_ids():
         camera.play(walk(start, stop, 40))
         view = camera.model.view
         rows = view.support[person(stop)[..., 2] == SHIRT[2]]
-        assert np.mean(rows >= BACKGROUND_ROWS) > 0.95
-        rows = rows[rows >= BACKGROUND_ROWS]
-        shirt = view.components[np.unique(rows)]
-        centre = np.average(shirt["mean"][:, :2], axis=0, weights=shirt["count"])
-        np.testing.assert_allclose(centre, (stop, 60), atol=3)
-        ids.append(view.components["id"][rows])
-    assert np.isin(ids[1], ids[0]).mean() > 0.5
+        row = np.median(rows).astype(int)
+        assert np.mean(rows == row) > 0.7
+        shirt = view.components[row]
+        assert shirt["foreground"]
+        np.testing.assert_allclose(shirt["mean"], (stop, 60, 91, 104, 198), atol=2)
+        ids.append(shirt["id"])
+    assert ids[0] == ids[1]

@@ -3,13 +3,10 @@
 Each test takes a `BLOB` and a `HISTORY` for every blob, and says which blobs it holds for.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 
 from mien.kernels import kernel
-from mien.scene.picture import moved
+from mien.scene.assignment import TILE
 from mien.scene.sitters import SITTER
 
 THING_REST_S = 60.0
@@ -24,46 +21,55 @@ HISTORY = np.dtype(
         ("kept", np.float64),  # in a box where the caller knows of a person
         ("faced", np.float64),  # on the head or trunk of a face that the caller knows of
         ("embodied", np.float64),  # last changed as part of a body
-        # Means:
-        ("body", np.float64),  # that body's area
-        ("crossings", np.float64),
+        ("body", np.float64),  # no share, but that body's mean area
     ]
 )
 
 _CALM_S = 0.3
 _YOUNG_S = 2.0
-_CROSSING = 6  # grey levels from the reference at which a cell has taken a side
-_CROSSINGS_S = 4.0
 _UPRIGHT = 1.8  # height over width
 _LEAST_FIGURE, _CLOSE_UP = 0.003, 0.08  # of the picture
 _MOST_OF_BODY = 0.4
 
 
 @kernel
-def _count_crossings(
-    luma: np.ndarray, expected: np.ndarray, mask: np.ndarray, fade: float, crossings: np.ndarray
-) -> None:
-    seen, known, on, counts = luma.ravel(), expected.ravel(), mask.ravel(), crossings.ravel()
-    for n in range(len(counts)):
-        difference = np.float32(seen[n]) - np.float32(known[n])
-        count = counts[n] * np.float32(fade)
-        if abs(difference) > _CROSSING and difference * count <= 0:
-            count = np.copysign(abs(count) + np.float32(1), difference)
-        counts[n] = count if on[n] and abs(count) > 0.01 else 0
+def one_sidedness(
+    labels: np.ndarray, count: int, cells: np.ndarray, expected: np.ndarray
+) -> np.ndarray:
+    """For each blob, how much of its difference from the reference survives averaging over tiles:
+    near 1 for a body, and near 0 for ripples, leaves or a blurred edge."""
+    height, width = labels.shape
+    net, gross, sums = np.zeros(count), np.full(count, 1e-9), np.empty(3, np.int64)
+    for top in range(0, height, TILE):
+        for left in range(0, width, TILE):
+            label = total = sums[0] = sums[1] = sums[2] = 0
+            for y in range(np.uint64(top), np.uint64(min(top + TILE, height))):
+                for x in range(np.uint64(left), np.uint64(min(left + TILE, width))):
+                    if labels[y, x]:
+                        label = labels[y, x]  # a tile that two blobs share goes to one of them
+                        for channel in range(3):
+                            difference = np.int64(cells[channel, y, x]) - expected[channel, y, x]
+                            sums[channel] += difference
+                            total += abs(difference)
+            net[label] += abs(sums[0]) + abs(sums[1]) + abs(sums[2])
+            gross[label] += total
+    for label in range(count):
+        net[label] /= gross[label]
+    return net
 
 
 @kernel
-def _recall(
+def recall(
     labels: np.ndarray,
     blobs: np.ndarray,
     changed_s: np.ndarray,
     seen_s: np.ndarray,
     kept: np.ndarray,
     bodies: np.ndarray,
-    crossings: np.ndarray,
     looked_s: float,
     time_s: float,
 ) -> np.ndarray:
+    """A `HISTORY` for each blob. `looked_s` is the time of the last look."""
     histories = np.zeros(len(blobs), HISTORY)
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
@@ -78,14 +84,13 @@ def _recall(
                 history.faced += share * (kept[y, x] >= SITTER)
                 history.embodied += share * (bodies[y, x] > 0)
                 history.body += share * bodies[y, x]
-                history.crossings += share * abs(crossings[y, x])
     for history in histories:
         history.body /= max(history.embodied, 1e-9)
     return histories
 
 
 @kernel
-def _mark_bodies(
+def mark_bodies(
     labels: np.ndarray,
     areas: np.ndarray,
     histories: np.ndarray,
@@ -93,6 +98,8 @@ def _mark_bodies(
     looked_s: float,
     bodies: np.ndarray,
 ) -> None:
+    """In `bodies`, give each cell that a moving blob has just changed that blob's entry in `areas`:
+    its area if it is a body, or else 0."""
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             label = np.uint32(labels[y, x])
@@ -100,49 +107,6 @@ def _mark_bodies(
                 bodies[y, x] = 0
             elif changed_s[y, x] > looked_s and histories[label].moving > 0.05:
                 bodies[y, x] = areas[label]
-
-
-@dataclass
-class Past:
-    """What each cell has been through since it became foreground. It is noted at each look."""
-
-    bodies: np.ndarray
-    """The area of the body that last changed the cell, or 0."""
-    crossings: np.ndarray
-    """How often it has lately passed the reference's brightness, signed by the side it is on."""
-    looked_s: float
-
-    @classmethod
-    def empty(cls, shape: tuple[int, ...], time_s: float) -> Self:
-        return cls(np.zeros(shape, np.float32), np.zeros(shape, np.float32), time_s)
-
-    def move(self, right: int, down: int) -> None:
-        self.bodies, self.crossings = (moved(p, right, down) for p in (self.bodies, self.crossings))
-
-    def note_crossings(
-        self, luma: np.ndarray, expected: np.ndarray, mask: np.ndarray, time_s: float
-    ) -> None:
-        fade = np.exp((self.looked_s - time_s) / _CROSSINGS_S)
-        _count_crossings(luma, expected, mask, fade, self.crossings)
-
-    def recall(
-        self,
-        labels: np.ndarray,
-        blobs: np.ndarray,
-        changed_s: np.ndarray,
-        seen_s: np.ndarray,
-        kept: np.ndarray,
-        time_s: float,
-    ) -> np.ndarray:
-        """A `HISTORY` for each blob."""
-        own = (self.bodies, self.crossings, self.looked_s)
-        return _recall(labels, blobs, changed_s, seen_s, kept, *own, time_s)
-
-    def note_bodies(
-        self, labels: np.ndarray, areas: np.ndarray, histories: np.ndarray, changed_s: np.ndarray
-    ) -> None:
-        """`areas` has each blob's area if it is a body, or else 0."""
-        _mark_bodies(labels, areas, histories, changed_s, self.looked_s, self.bodies)
 
 
 def are_ghosts(blobs: np.ndarray, histories: np.ndarray, picture_cells: int) -> np.ndarray:
@@ -164,10 +128,9 @@ def are_ghost_parts(parts: np.ndarray, histories: np.ndarray) -> np.ndarray:
     return (histories["calm"] > 0.8) & (parts["outline"] < bar) & (histories["faced"] < 0.1)
 
 
-def are_rippling(blobs: np.ndarray, histories: np.ndarray) -> np.ndarray:
-    """Blobs that keep swinging about the reference, like water. A clear outline takes more swings."""
-    bar = np.maximum(2.5, 7 * blobs["outline"])
-    return (histories["crossings"] > bar) & (histories["kept"] < 0.5)
+def are_rippling(one_sided: np.ndarray, histories: np.ndarray) -> np.ndarray:
+    """Blobs that are only the background in motion."""
+    return (one_sided < 0.5) & (histories["moving"] > 0.3) & (histories["kept"] < 0.5)
 
 
 def have_human_shape(blobs: np.ndarray, picture: tuple[int, ...]) -> np.ndarray:

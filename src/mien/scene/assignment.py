@@ -1,7 +1,9 @@
 """Each cell's most probable components: equation 4, with the changes of section 3.3."""
 
+from typing import Any
+
 import numpy as np
-from numpy import float32, uint64
+from numpy import float32, int32, uint64
 
 from mien.kernels import kernel
 from mien.scene.components import AXES, BLUE, CELL, LUMA, NONE, RED, ROWS, X, Y
@@ -12,12 +14,13 @@ BACK, FORE = 0, 1  # the two sides of `best`
 LEAST_LIKELIHOOD = -17.0  # T_map, a log density
 LEAST_SPATIAL = -6.0  # T_lik^s, equation 13
 _UNCHANGED = 10  # grey levels
-_STAYING = float32(128)  # more than any difference of likelihoods
+_ROW_BITS, _STEPS, _STAYING = 9, 1024, 2**30  # the parts of a bid
+_LEAST_DUE = 3
 _TILE_CELLS = TILE * TILE
 _TURNS = 61  # frames between looks at a tile that has not changed; prime, so the looks scatter
 
-# A component is a candidate for tiles within so many deviations, plus pixels or grey levels.
-_REACH, _LEAST_REACH = 3.5, 10.0
+_REACH = 3.75  # deviations from a tile, beyond which a component is no candidate
+_LEAST_VARIANCE = 9.0
 
 
 @kernel
@@ -46,16 +49,16 @@ def _compete(
     rows: np.ndarray,
     tile: np.ndarray,
     current: np.ndarray,
-    rank: np.ndarray,
-    winner: np.ndarray,
+    bids: np.ndarray,
 ) -> None:
-    """Equations 4 and 13: the `winner` among `rows` for each cell of a `tile` (5, n).
+    """Equations 4 and 13: the highest bid of `rows` for each cell of a `tile` (5, n), or else 0.
 
-    `rank` receives its log likelihood, raised by _STAYING if it is the cell's `current` one.
+    A bid has the row in its low bits, and above them how far the log likelihood passes T_map, so
+    that one maximum finds both. The top bit goes to a cell's `current` row, if that bids at all.
     """
-    least, half = float32(LEAST_LIKELIHOOD), float32(0.5)
+    half, zero = float32(0.5), float32(0)
     for n in range(_TILE_CELLS):
-        rank[n], winner[n] = least, NONE
+        bids[n] = 0
     for row in rows:
         component = components[row]
         mean, precision = component.mean, component.precision
@@ -63,30 +66,26 @@ def _compete(
         xx, xy, yy = half * precision[X, X], precision[X, Y], half * precision[Y, Y]
         ll, lb, lr = half * precision[LUMA, LUMA], precision[LUMA, BLUE], precision[LUMA, RED]
         bb, br, rr = half * precision[BLUE, BLUE], precision[BLUE, RED], half * precision[RED, RED]
-        peak_space, peak_colour = component.log_peak_space, component.log_peak_colour
+        peak_space = component.log_peak_space
+        peak_colour = component.log_peak_colour - float32(LEAST_LIKELIHOOD)
         least_spatial = float32(-np.inf if component.foreground else LEAST_SPATIAL)
+        label, staying = int32(row), int32(row + _STAYING)
         for n in range(_TILE_CELLS):
             x, y = tile[X, n] - mean_x, tile[Y, n] - mean_y
             luma, blue, red = tile[LUMA, n] - mean_l, tile[BLUE, n] - mean_b, tile[RED, n] - mean_r
             space = peak_space - x * (xx * x + xy * y) - yy * y * y
-            total = space + peak_colour - luma * (ll * luma + lb * blue + lr * red)
-            total -= blue * (bb * blue + br * red) + rr * red * red
-            total += _STAYING if (current[n] == row) & (total > least) else float32(0)
-            wins = (total > rank[n]) & (space > least_spatial)
-            # Written as arithmetic: a conditional store is several times slower on some CPUs.
-            winner[n] = np.int32(winner[n] + wins * np.int32(row - winner[n]))
-            rank[n] = max(rank[n], total if wins else least)
+            excess = space + peak_colour - luma * (ll * luma + lb * blue + lr * red)
+            excess -= blue * (bb * blue + br * red) + rr * red * red
+            steps = int32(max(excess, zero) * float32(_STEPS))
+            bid = int32(int32(steps << _ROW_BITS) | (staying if current[n] == label else label))
+            bids[n] = max(bids[n], bid if (excess > zero) & (space > least_spatial) else int32(0))
 
 
 @kernel
-def _reaches(components: np.ndarray) -> np.ndarray:
-    """(rows, 3): how far from its mean in x, y and luma each component can matter."""
-    reach = np.empty((len(components), LUMA + 1), float32)
-    for row in range(len(components)):
-        for i in range(LUMA + 1):
-            spread = np.sqrt(abs(components[row].covariance[i, i]))
-            reach[row, i] = _REACH * spread + _LEAST_REACH if components[row].count else -np.inf
-    return reach
+def _remoteness(component: Any, axis: int, middle: float, half_width: float) -> np.float32:
+    """The squared number of deviations from a component to the nearest end of an interval."""
+    gap = max(abs(component.mean[axis] - float32(middle)) - float32(half_width), float32(0))
+    return gap * gap / (component.covariance[axis, axis] + float32(_LEAST_VARIANCE))
 
 
 @kernel
@@ -102,35 +101,37 @@ def assign(
     """Find each cell's `best` (2, h, w) background and foreground component, or NONE under T_map,
     and the log `odds` of the foreground's. An unchanged cell stays with one that still explains it.
 
-    A tile is skipped unless one of its `wanted` cells has `changed`, or its `turn` has come.
+    A tile is skipped unless a few of its `wanted` cells have `changed`, or its `turn` has come.
     """
     height, width = odds.shape
-    tile, rank = np.empty((AXES, _TILE_CELLS), float32), np.empty(_TILE_CELLS, float32)
-    winner, current = np.empty(_TILE_CELLS, np.int32), np.empty(_TILE_CELLS, np.int32)
+    tile = np.empty((AXES, _TILE_CELLS), float32)
+    remote_in_y = np.empty(len(components), float32)
+    bids, current = np.empty(_TILE_CELLS, np.int32), np.empty(_TILE_CELLS, np.int32)
     in_band, near = np.empty(len(components), np.int32), np.empty(len(components), np.int32)
     due_columns = np.empty(width, np.uint8)
-    reach = _reaches(components)
+    half = TILE * CELL / 2
     for band in range(0, height, TILE):
         top = min(band, height - TILE)  # the last tile overlaps its neighbour, so as to be whole
         for x in range(width):
             due_columns[x] = 0
         for j in range(TILE):
             for x in range(width):
-                due_columns[x] |= wanted[uint64(top + j), x] & changed[uint64(top + j), x]
+                due_columns[x] += wanted[uint64(top + j), x] & changed[uint64(top + j), x]
         banded = NONE
         for column in range(0, width, TILE):
             left = min(column, width - TILE)
             turn += 1
-            due = turn % _TURNS == 0
+            due = 0
             for i in range(TILE):
-                due |= due_columns[uint64(left + i)] > 0
-            if not due:
+                due += due_columns[uint64(left + i)]
+            if due < _LEAST_DUE and turn % _TURNS:
                 continue
             if banded == NONE:
                 banded = 0
                 for row in range(len(components)):
-                    in_band[banded] = row
-                    banded += abs(components[row].mean[Y] - (top + TILE / 2) * CELL) < reach[row, Y]
+                    in_band[uint64(banded)] = row
+                    remote_in_y[row] = _remoteness(components[row], Y, top * CELL + half, half)
+                    banded += (components[row].count > 0) & (remote_in_y[row] < _REACH**2)
             darkest, brightest = np.uint8(255), np.uint8(0)
             for j in range(TILE):
                 for i in range(TILE):
@@ -142,25 +143,26 @@ def assign(
                         min(darkest, cells[0, y, x]),
                         max(brightest, cells[0, y, x]),
                     )
+            middle, half_range = (darkest + brightest) / 2, (brightest - darkest) / 2
+            count = behind = 0
+            for k in range(banded):
+                row = np.uint32(in_band[k])
+                component = components[row]
+                remote = remote_in_y[row] + _remoteness(component, X, left * CELL + half, half)
+                candidate = remote + _remoteness(component, LUMA, middle, half_range) < _REACH**2
+                near[uint64(count)] = row
+                count += candidate
+                behind += candidate & (not component.foreground)
             for side in range(2):
-                count = 0
-                for k in range(banded):
-                    row = np.uint32(in_band[k])
-                    mean = components[row].mean
-                    near[uint64(count)] = row
-                    count += (
-                        (components[row].foreground == side)
-                        & (abs(mean[X] - (left + TILE / 2) * CELL) < reach[row, X])
-                        & (max(darkest - mean[LUMA], mean[LUMA] - brightest) < reach[row, LUMA])
-                    )
                 for j in range(TILE):
                     for i in range(TILE):
                         y, x = uint64(top + j), uint64(left + i)
                         current[j * TILE + i] = best[side, y, x] - changed[y, x] * ROWS
-                _compete(components, near[:count], tile, current, rank, winner)
+                rows = near[behind:count] if side == FORE else near[:behind]
+                _compete(components, rows, tile, current, bids)
                 for j in range(TILE):
                     for i in range(TILE):
-                        y, x, n = uint64(top + j), uint64(left + i), j * TILE + i
-                        best[side, y, x] = winner[n]
-                        likelihood = rank[n] - _STAYING * float32(rank[n] > _STAYING / 2)
-                        odds[y, x] = likelihood - odds[y, x] if side == FORE else likelihood
+                        y, x, bid = uint64(top + j), uint64(left + i), bids[j * TILE + i]
+                        best[side, y, x] = bid & (2**_ROW_BITS - 1) if bid else NONE
+                        excess = float32((bid & ~_STAYING) >> _ROW_BITS) / float32(_STEPS)
+                        odds[y, x] = excess - odds[y, x] if side == FORE else excess

@@ -7,7 +7,7 @@ from numpy import float32
 from mien.kernels import kernel
 from mien.scene.components import CELL
 from mien.scene.evidence import CHANGED, STRONG, brightness_tolerance
-from mien.scene.neighbours import blur, grow
+from mien.scene.neighbours import grow
 
 BLOB = np.dtype(
     [
@@ -27,6 +27,7 @@ _LARGEST_HOLE = 0.01  # of the picture
 _LEAST_AREA, _LEAST_PEAK = 4, 1.3 * CHANGED
 _LARGEST_SPECK = 0.02  # of the picture
 _LEAST_OUTLINE = 0.15
+_PLAINLY_GHOST = -0.25
 _SHARP_STEP = 20.0  # grey levels; a softer edge has less of a vote
 _OUTLINE_PRIOR = 5  # abstentions added to each outline's votes
 _PIXEL_SAY = 0.25
@@ -34,7 +35,9 @@ _PIXEL_SAY = 0.25
 
 def close_and_fill(mask: np.ndarray) -> np.ndarray:
     mask = ~grow(~grow(mask))
-    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    left, top, width, height = cv2.boundingRect(mask)
+    near = mask[top : top + height + 1, left : left + width + 1]
+    contours, _ = cv2.findContours(near, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))
     largest = _LARGEST_HOLE * mask.size
     for contour in contours:
         if 0 < cv2.contourArea(contour, oriented=True) < largest:  # a hole runs the other way round
@@ -106,7 +109,8 @@ def survey(
 
 @kernel
 def are_solid(blobs: np.ndarray, picture_cells: int) -> np.ndarray:
-    """Which blobs are no specks: a small one needs strong evidence, or an outline of its own."""
+    """Which blobs are neither plain ghosts nor specks. A small one needs strong evidence, or an
+    outline of its own."""
     solid = np.empty(len(blobs), np.bool_)
     for n in range(len(blobs)):
         blob = blobs[n]
@@ -114,6 +118,7 @@ def are_solid(blobs: np.ndarray, picture_cells: int) -> np.ndarray:
         solid[n] = (
             blob.area >= _LEAST_AREA
             and blob.peak >= _LEAST_PEAK
+            and blob.outline > _PLAINLY_GHOST
             and (convincing or blob.area > _LARGEST_SPECK * picture_cells)
         )
     return solid
@@ -134,22 +139,31 @@ def select(labels: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _sharpen(soft: np.ndarray, luma: np.ndarray, expected: np.ndarray) -> None:
-    share, seen, known = soft.ravel(), luma.ravel(), expected.ravel()
-    for n in range(len(share)):
-        change = abs(float32(seen[n]) - float32(known[n])) / brightness_tolerance(known[n], 0.0)
-        say = float32(255 * _PIXEL_SAY) * (min(change, float32(2)) - float32(1))
-        share[n] = 255 if float32(share[n]) + say > float32(127.5) else 0
-
-
-def trace_outline(mask: np.ndarray, luma: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """The mask for each pixel: near the edge of the cells' `mask`, a pixel's own change counts."""
-    pixels = np.zeros(luma.shape, np.uint8)
-    left, top, width, height = cv2.boundingRect(mask)
-    if width:
-        near = np.s_[max(top - 2, 0) : top + height + 2, max(left - 2, 0) : left + width + 2]
-        fine = tuple(slice(side.start * CELL, side.stop * CELL) for side in near)
-        soft = cv2.resize(blur(mask[near].copy()), None, None, CELL, CELL)
-        _sharpen(soft, luma[fine].copy(), expected[fine].copy())
-        pixels[fine] = soft
-    return pixels
+def trace_outline(soft: np.ndarray, luma: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The mask for each pixel, from the cells' mask blurred. At its edge each pixel has a say."""
+    rows, columns = soft.shape
+    mask = np.zeros(luma.shape, np.uint8)
+    line, share = np.empty(columns + 2, np.uint16), np.empty(CELL * columns, np.uint16)
+    for y in range(CELL * rows):
+        own = np.uint64(y // CELL)
+        other = np.uint64(min(max(y // CELL + (1 if y % CELL else -1), 0), rows - 1))
+        most = np.uint8(0)
+        for x in range(columns):
+            most = max(most, soft[own, x])
+        if not most:
+            continue
+        # Bilinear enlargement, in sixteenths.
+        for x in range(columns):
+            line[x + 1] = 3 * soft[own, x] + soft[other, x]
+        line[0], line[columns + 1] = line[1], line[columns]
+        for x in range(columns):
+            share[2 * x], share[2 * x + 1] = (
+                3 * line[x + 1] + line[x],
+                3 * line[x + 1] + line[x + 2],
+            )
+        for x in range(len(share)):
+            tolerance = brightness_tolerance(expected[y, x], 0.0)
+            change = min(abs(float32(luma[y, x]) - float32(expected[y, x])), float32(2) * tolerance)
+            lead = float32(share[x]) * float32(1 / (16 * 255)) - float32(0.5)
+            mask[y, x] = 255 * (lead * tolerance + float32(_PIXEL_SAY) * (change - tolerance) > 0)
+    return mask

@@ -9,7 +9,7 @@ from mien.scene.picture import BLACK, Picture, halve
 BRIGHTNESS, COLOUR, TEXTURE = range(3)  # the cues
 
 # Evidence is a uint8: a difference over its tolerance, in sixty-fourths.
-DOUBTFUL, CHANGED, STRONG, _MOST = 32, 64, 96, 128
+DOUBTFUL, CHANGED, STRONG, _MOST = 45, 64, 96, 128
 
 # A cue's tolerance in grey levels, which grows with the cue's noise and, in brightness, with light.
 _BRIGHTNESS_TOLERANCE, _COLOUR_TOLERANCE, _TEXTURE_TOLERANCE = 12.0, 5.0, 14.0
@@ -20,7 +20,7 @@ _COLOUR_PER_FLICKER = 30.0
 _PATTERN_FLOOR = 180.0  # the gradient energy in 3×3 cells that noise alone reaches
 _LIKENESS_START, _LIKENESS_SLOPE, _LEAST_KEPT = 0.4, 1.5, 0.4
 
-_PER_LOG_ODDS, _MOST_SWAY = 3.2, 19.0
+_PER_LOG_ODDS, _MOST_SWAY = 3.2, CHANGED - DOUBTFUL
 
 
 @kernel
@@ -104,7 +104,15 @@ def discount_shadows(luma: np.ndarray, expected: np.ndarray, evidence: np.ndarra
     # The gradients' products on the last three rows, and their sums down each column.
     products, sums = np.zeros((3, 3, width), float32), np.empty((3, width), float32)
     floor = float32(_PATTERN_FLOOR / 2)
+    needed = np.zeros(height + 2, np.bool_)  # for row y at y + 1
+    for y in range(height - 2):
+        most = np.uint8(0)
+        for x in range(width):
+            most = max(most, evidence[y, x])
+        needed[y + 1] = most > DOUBTFUL
     for y in range(height - 1):
+        if not (needed[y] or needed[y + 1] or needed[y + 2]):
+            continue
         up, row, down = luma[max(y - 1, 0)], luma[y], luma[y + 1]
         up0, row0, down0 = expected[max(y - 1, 0)], expected[y], expected[y + 1]
         for x in range(inner):
@@ -114,12 +122,9 @@ def discount_shadows(luma: np.ndarray, expected: np.ndarray, evidence: np.ndarra
             products[0, y % 3, x + 1] = a * c + b * d
             products[1, y % 3, x + 1] = a * a + b * b
             products[2, y % 3, x + 1] = c * c + d * d
-        result = evidence[max(y - 1, 0)]
-        most = np.uint8(0)
-        for x in range(width):
-            most = max(most, result[x])
-        if y == 0 or most <= DOUBTFUL:
+        if not needed[y]:
             continue
+        result = evidence[y - 1]
         for k in range(3):
             for x in range(width):
                 sums[k, x] = products[k, 0, x] + products[k, 1, x] + products[k, 2, x]

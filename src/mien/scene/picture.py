@@ -31,9 +31,16 @@ def spread(cells: np.ndarray) -> np.ndarray:
     return cv2.resize(cells, None, None, CELL, CELL, cv2.INTER_NEAREST)
 
 
+def up_to_white(luma: np.ndarray) -> np.ndarray:
+    """A copy that stops at white, as not all cameras do."""
+    return cv2.threshold(luma, WHITE, WHITE, cv2.THRESH_TRUNC)[1]
+
+
 def moved(planes: np.ndarray, right: int, down: int) -> np.ndarray:
-    """`planes` (..., height, width) moved by whole steps. What leaves one side enters the other."""
-    return np.roll(planes, (down, right), (-2, -1))
+    """`planes` (..., height, width) moved by whole steps. What enters at the edges is arbitrary."""
+    flat = planes.ravel()
+    split = -(down * planes.shape[-1] + right) % len(flat)
+    return np.concatenate([flat[split:], flat[:split]]).reshape(planes.shape)
 
 
 @dataclass(frozen=True)
@@ -45,8 +52,6 @@ class Picture:
 
     @classmethod
     def from_planes(cls, luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> Self:
-        """`luma` is taken over, and limited to white: not all cameras stop there."""
-        cv2.threshold(luma, WHITE, WHITE, cv2.THRESH_TRUNC, luma)
         cells = np.empty((3, *blue.shape), np.uint8)
         halve(luma, cells[0])
         cells[1], cells[2] = blue, red
@@ -104,7 +109,7 @@ class Grid:
     def _shrink(self, image: np.ndarray, per_cell: int) -> np.ndarray:
         height, width = self.rows * per_cell, self.columns * per_cell
         if self.scale == 1:
-            return image[:height, :width].copy()
+            return image[:height, :width]
         if self.scale == CELL:
             return halve(image[: height * CELL, : width * CELL])
         lines = np.ascontiguousarray(image).reshape(len(image), -1)
@@ -114,7 +119,7 @@ class Grid:
         return small
 
     def read_frame(self, frame: Frame) -> Picture:
-        luma = self._shrink(frame.y, CELL)
+        luma = up_to_white(self._shrink(frame.y, CELL))
         return Picture.from_planes(luma, self._shrink(frame.u, 1), self._shrink(frame.v, 1))
 
     def read_image(self, image: np.ndarray) -> Picture:

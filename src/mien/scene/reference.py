@@ -13,7 +13,7 @@ from numpy import float32
 from mien.kernels import kernel
 from mien.scene.components import CELL
 from mien.scene.neighbours import grow
-from mien.scene.picture import BLACK, NEUTRAL, Picture, halve, spread
+from mien.scene.picture import BLACK, NEUTRAL, Picture, halve, spread, up_to_white
 from mien.video.frame import Frame
 
 # The planes of `Reference.cells` after U and V. NOISE is the first of three, one for each cue.
@@ -66,7 +66,7 @@ def _approach(learnt: np.ndarray, error: np.ndarray, rates: np.ndarray) -> None:
                 line[2 * x] = line[2 * x + 1] = rate[x]
             rate = line
         for x in range(len(rate)):
-            learnt[y, x] -= rate[x] * float32(error[y, x])
+            learnt[y, x] -= rate[x] * error[y, x]
 
 
 @kernel
@@ -76,12 +76,26 @@ def _amplify(plane: np.ndarray, gains: np.ndarray, zero: float) -> None:
         values[n] = (values[n] - float32(zero)) * factors[n] + float32(zero)
 
 
+@kernel
+def _displace(plane: np.ndarray, right: float, down: float) -> np.ndarray:
+    height, width = plane.shape
+    result, line = np.empty((height, width), float32), np.empty(width + 2, float32)
+    across, along = float32(abs(right)), float32(abs(down))
+    beside = line[0 if right > 0 else 2 :]
+    for y in range(height):
+        other = np.uint64(max(y - 1, 0) if down > 0 else min(y + 1, height - 1))
+        for x in range(width):
+            line[x + 1] = plane[y, x] + along * (plane[other, x] - plane[y, x])
+        line[0], line[width + 1] = line[1], line[width]
+        for x in range(width):
+            result[y, x] = line[x + 1] + across * (beside[x] - line[x + 1])
+    return result
+
+
 def _displaced(plane: np.ndarray, right: float, down: float) -> np.ndarray:
-    """`plane` moved by at most one step."""
-    if right or down:
-        across, along = (np.array([max(d, 0), 1 - abs(d), max(-d, 0)]) for d in (right, down))
-        plane = cv2.sepFilter2D(plane, -1, across, along, borderType=cv2.BORDER_REPLICATE)
-    return plane
+    """`plane` as float32, moved by at most one step."""
+    plane = np.asarray(plane, float32)
+    return _displace(plane, right, down) if right or down else plane
 
 
 def _window(
@@ -130,8 +144,8 @@ class Reference:
         return [(self.luma, right, down), *chroma]
 
     def _render(self) -> None:
-        planes = (cv2.convertScaleAbs(_displaced(*plane)) for plane in self._planes())
-        self.expected = Picture.from_planes(*planes)
+        luma, blue, red = (cv2.convertScaleAbs(_displaced(*plane)) for plane in self._planes())
+        self.expected = Picture.from_planes(up_to_white(luma), blue, red)
 
     def learn_noise(self, differences: np.ndarray, covered: np.ndarray, step_s: float) -> None:
         _learn_noise(self.cells, differences, covered, step_s)
@@ -141,7 +155,7 @@ class Reference:
         rates = _rates(self.seen_s, covered, step_s, memory_s)
         planes = zip(self._planes(), self.expected.yuv, picture.yuv, strict=True)
         for (learnt, right, down), expected, seen in planes:
-            error = cv2.subtract(expected, seen, dtype=cv2.CV_16S)
+            error = np.subtract(expected, seen, dtype=np.int16)
             # An error left where it was seen would grow without end into a ripple.
             _approach(learnt, _displaced(error, -right, -down), rates)
         self._render()

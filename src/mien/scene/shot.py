@@ -18,15 +18,15 @@ from mien.scene.picture import Box, Picture, halve, moved, spread
 from mien.scene.reference import FIRST_NOISE, Reference
 from mien.scene.stages import Stages
 
-_LOOK_S = 0.19  # between the slower steps, which learn and absorb
-_DISTURBED = 1.15
+_LOOK_S = 0.29  # between the slower steps, which learn and absorb
+_DISTURBED = 1.15  # the rise in the residual that has light and camera measured at once
 _SEATS, _SEAT_S = 8, 3.0  # cutting out is slow: so many sitters at once, then one in this time
 _ENGULFED = 0.9  # of the picture
-_EDGES_S = 1.0
+_EDGES_S = 1.0  # between searches for the reference's edges
 _MEMORY_S = 4.0  # the reference's time constant in steady light
 _FLICKER_HALVES_MEMORY = 0.03
 _BACKGROUND_MEMORY_S = 2.5  # the time constant that slows equation 12
-_ADAPT_S = 0.5
+_ADAPT_S = 1.0  # between updates of the background's components
 _REBUILD_S, _REBUILD_SHARE = 2.0, 0.02
 _LEAST_GAIN = 0.015  # anything less is left to learning
 _SETTLING_S = 2.0  # of lamps after a switch
@@ -42,12 +42,15 @@ class Shot:
     """Those and their neighbours: where the background may not be learnt."""
     earlier: np.ndarray
     """The mask before the last great change of light."""
-    past: absorbing.Past
+    bodies: np.ndarray
+    """For each cell, the area of the body that last changed it, or 0."""
     restless: np.ndarray
     """The cells that look-ahead saw change."""
     edges: np.ndarray
+    # When each step that does not run on every frame last ran.
     started_s: float
     built_s: float
+    looked_s: float
     edges_s: float = -math.inf
     adapted_s: float = -math.inf
     next_seat_s: float = -math.inf
@@ -69,18 +72,16 @@ class Shot:
         mixture = Mixture.of(now.picture.cells, now.time_s, next_id)
         mixture.build_background(reference.expected.cells)
         mask, covered, earlier = np.zeros((3, *restless.shape), np.uint8)
-        past = absorbing.Past.empty(mask.shape, now.time_s - _LOOK_S)
+        bodies = np.zeros(mask.shape, np.float32)
         edges = np.empty(0, camera.EDGE)
-        planes = (mask, covered, earlier, past, restless)
-        return cls(reference, mixture, *planes, edges, now.time_s, now.time_s)
+        planes = (mask, covered, earlier, bodies, restless)
+        return cls(reference, mixture, *planes, edges, now.time_s, now.time_s, now.time_s - _LOOK_S)
 
     def is_disturbed(self, picture: Picture, time_s: float) -> bool:
         """A quick test of whether the light or the camera needs to be measured."""
         expected = self.reference.expected.cells[0]
-        self.residual, before = (
-            light.residual(picture.cells[0], expected, self.covered),
-            self.residual,
-        )
+        before = self.residual
+        self.residual = light.residual(picture.cells[0], expected, self.covered)
         if time_s - self.measured_s < _LOOK_S and self.residual < _DISTURBED * before:
             self.residual = min(self.residual, before)
             return False
@@ -95,6 +96,7 @@ class Shot:
             self.edges_s = time_s
         right_px, down_px = camera.find_shift(picture.cells[0], self.edges, self.covered)
         was_right, was_down = reference.offset_px.tolist()
+        # An unclear shift is NaN, which fails both comparisons and so leaves the model alone.
         if max(abs(right_px), abs(down_px)) < camera.LEAST_SHIFT_PX and (was_right or was_down):
             right_px = down_px = 0.0
         elif not max(abs(right_px - was_right), abs(down_px - was_down)) > camera.LEAST_SHIFT_PX:
@@ -104,10 +106,9 @@ class Shot:
         if right or down:
             self.edges_s = -math.inf
             self.mixture.move(right, down)
-            self.past.move(right, down)
-            self.covered, self.earlier = (
-                moved(p, right, down) for p in (self.covered, self.earlier)
-            )
+            self.bodies = moved(self.bodies, right, down)
+            self.covered = moved(self.covered, right, down)
+            self.earlier = moved(self.earlier, right, down)
         return right_px - was_right, down_px - was_down
 
     def compare_tiles(self, picture: Picture) -> tuple[np.ndarray, np.ndarray]:
@@ -117,18 +118,16 @@ class Shot:
         """Whether the picture shows another scene: at once after a cut, or at last after a fade."""
         before, self.alike = self.alike, light.count_alike(kinds)
         engulfed = cv2.countNonZero(self.mask) > _ENGULFED * self.mask.size
-        return light.is_another_scene(gains, kinds, before) or (
-            engulfed and time_s > self.started_s + 1
-        )
+        faded = engulfed and time_s > self.started_s + 1
+        return faded or light.is_another_scene(gains, kinds, before)
 
     def follow_light(self, picture: Picture, gains: np.ndarray, kinds: np.ndarray) -> float:
         """Bring the model into the picture's light. Returns the overall gain."""
         overall = light.overall_gain(gains, kinds)
         if abs(overall - 1) < _LEAST_GAIN:
             return 1.0
-        self.reference.expose(
-            light.gain_field(gains, kinds, overall), overall, picture, self.covered
-        )
+        field = light.gain_field(gains, kinds, overall)
+        self.reference.expose(field, overall, picture, self.covered)
         self.mixture.relight(overall)
         self.residual = 0.0
         return overall
@@ -212,25 +211,25 @@ class Shot:
             self.mask = blobs.select(labels, blobs.are_solid(found, mask.size))
 
         # Looks come faster at first, so that noise is learnt before it is taken for foreground.
-        step_s = time_s - self.past.looked_s
+        step_s = time_s - self.looked_s
         look = learn and step_s >= min(_LOOK_S, (time_s - self.started_s) / 5)
         if look:
-            self.past.note_crossings(cells[0], level, mask, time_s)
             rippling = self._absorb(picture, time_s, mask, strength, labels, found, known, stages)
         mask = self.mask
         mixture.follow_foreground(cells, mask)
         self.covered = grow(mask)
         if look:
             hidden = grow(mask & ~rippling)
+            np.copyto(reference.seen_s, 0, where=rippling > 0)
             if stages.noise:
                 reference.learn_noise(differences, hidden, step_s)
             memory_s = _MEMORY_S / (1 + (flicker / _FLICKER_HALVES_MEMORY) ** 2)
             reference.learn(picture, hidden, step_s, memory_s)
             self._tend_background(picture, time_s)
-            self.past.looked_s = time_s
+            self.looked_s = time_s
 
         if stages.outline:
-            return blobs.trace_outline(mask, picture.luma, expected.luma)
+            return blobs.trace_outline(blur(mask), picture.luma, expected.luma)
         return spread(mask)
 
     def _absorb(
@@ -246,16 +245,19 @@ class Shot:
     ) -> np.ndarray:
         """Take ghosts, lamps and left things into the reference. Returns the cells that ripple."""
         reference, changed_s = self.reference, self.mixture.changed_s
+        expected = reference.expected.cells
         settling = time_s - self.lit_s < _SETTLING_S
         kept = known.cells(mask.shape)
         if settling:
             kept |= self.earlier & sitters.BODY
-        about = (changed_s, reference.seen_s, kept, time_s)
-        histories = self.past.recall(labels, found, *about)
+        about = (changed_s, reference.seen_s, kept, self.bodies, self.looked_s, time_s)
+        histories = absorbing.recall(labels, found, *about)
         # A patch of light may have any shape.
         shapely = absorbing.have_human_shape(found, mask.shape) & (not settling)
         bodies = absorbing.are_bodies(found, histories, shapely)
-        self.past.note_bodies(labels, found["area"] * bodies, histories, changed_s)
+        areas = found["area"] * bodies
+        absorbing.mark_bodies(labels, areas, histories, changed_s, self.looked_s, self.bodies)
+        one_sided = absorbing.one_sidedness(labels, len(found), picture.cells, expected)
         chosen = np.zeros(len(found), bool)
         if stages.ghosts:
             chosen |= absorbing.are_ghosts(found, histories, mask.size)
@@ -269,17 +271,15 @@ class Shot:
             rows = np.maximum(self.mixture.best[FORE], BACKGROUND_ROWS - 1, dtype=np.int32)
             rows = (rows - (BACKGROUND_ROWS - 1)) * (mask > 0)
             count = ROWS - BACKGROUND_ROWS + 1
-            parts = blobs.survey(
-                rows, count, mask, strength, picture.cells, reference.expected.cells
-            )
-            chosen = absorbing.are_ghost_parts(parts, self.past.recall(rows, parts, *about))
-            gone |= blobs.select(rows, chosen) * (changed_s <= self.past.looked_s)
+            parts = blobs.survey(rows, count, mask, strength, picture.cells, expected)
+            chosen = absorbing.are_ghost_parts(parts, absorbing.recall(rows, parts, *about))
+            gone |= blobs.select(rows, chosen) * (changed_s <= self.looked_s)
 
         if cv2.hasNonZero(gone):
             reference.replace(picture, gone | (grow(gone) & ~mask))
             self.replaced += cv2.countNonZero(gone) / gone.size
             self.mask = self.mask & ~gone
-        return blobs.select(labels, absorbing.are_rippling(found, histories) & stages.noise)
+        return blobs.select(labels, absorbing.are_rippling(one_sided, histories) & stages.noise)
 
     def _tend_background(self, picture: Picture, time_s: float) -> None:
         """Keep the background's components true to the reference."""
