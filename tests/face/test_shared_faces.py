@@ -66,3 +66,10 @@ def test_a_real_hand_covers_the_mouth(shared):
     faces = Tracked(itertools.islice(Video(shared / "clips/talking_head.mp4").frames(), 130)).only()
     assert not any(face.reasons.mouth for face in faces[:55])
     assert all(face.reasons.mouth == "covered" for face in faces[98:128])
+
+
+def test_a_stall_is_seen_before_the_first_blink_or_word(shared):
+    frames = itertools.islice(Video(shared / "clips/talking_head.mp4").frames(), 50)
+    pictures = [frame.to_bgr() for frame in frames]
+    faces = Tracked(pictures + pictures[-1:] * 15).only()
+    assert [face.reasons.pose for face in faces] == [None] * 57 + ["frozen"] * 8

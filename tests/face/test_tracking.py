@@ -152,6 +152,11 @@ def test_a_stalled_call_is_a_frozen_person(talker, tmp_path, quality):
     assert np.isnan(tracked.angles()[54:90]).all()
 
 
+def test_a_rigid_head_that_turns_and_stops_is_not_frozen(head):
+    pictures = [head.draw(*pose, **SMALL) for pose in turning_poses(40)[:30] * (0.7, 1, 1)]
+    assert np.isfinite(Tracked(pictures + pictures[-1:] * 20).angles()).all()
+
+
 def test_spliced_stills_are_one_person_and_not_frozen(head):
     resting, open_mouthed = (head.draw(moved_mm=expression(jaw_mm=mm), **SMALL) for mm in (0, 10))
     tracked = Tracked([resting] * 20 + [open_mouthed] * 20 + [resting] * 20)

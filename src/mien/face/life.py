@@ -6,7 +6,7 @@ from mien.face.landmarks import INNER_LIPS, LEFT_BROW, MOUTH_CORNERS, RIGHT_BROW
 from mien.face.look import Look
 
 _SMOOTHING_S, _WARM_UP_S, _LONGEST_STEP_S = 0.12, 0.2, 1.0
-_FRONTAL_DEG = 30.0
+_FRONTAL_DEG, _SMALL_TURN_DEG = 30.0, 15.0
 # How far each sign must range, on top of so many times its own jitter.
 _LIPS_MM, _MOUTH_MM, _BROWS_MM, _TURN_DEG, _SHIFT_MM, _OPENING = 2.5, 6.0, 2.5, 6.0, 1.5, 0.1
 _JITTERS = 2.0
@@ -17,40 +17,41 @@ class Life:
     """What a face has been seen to do. The three flags only ever turn on."""
 
     def __init__(self) -> None:
-        self.spoke_or_blinked = self.alive = self.shifted = False
+        self.expressed = self.alive = self.shifted = False
         self.watched_s = self._opening = 0.0
         self._time_s = math.inf
         self._lips = _Sign(_LIPS_MM)
-        self._others = [*map(_Sign, (_MOUTH_MM, _BROWS_MM, _OPENING, _TURN_DEG, _TURN_DEG))]
+        self._features = [_Sign(_MOUTH_MM), _Sign(_BROWS_MM), _Sign(_OPENING)]
+        self._angles = [_Sign(_TURN_DEG), _Sign(_TURN_DEG)]
         self._place = [_Sign(_SHIFT_MM), _Sign(_SHIFT_MM)]
         self._mm_per_px = 0.0
 
     def update(self, look: Look, view_deg: tuple[float, float], time_s: float) -> None:
         """Takes only looks in which nothing is passing in front of the face."""
-        if self.spoke_or_blinked:
+        if self.expressed:
             return
         elapsed_s = min(max(0.0, time_s - self._time_s), _LONGEST_STEP_S)
         self._time_s = time_s
         self.watched_s += elapsed_s
         mm, opening = look.reading.landmarks_mm, sum(look.openings) / 2
 
-        # The mesh reads lids and lips differently as a head turns far, even a statue's.
+        # The mesh reads a face differently as the head turns far, even a statue's.
         if math.hypot(*view_deg) < _FRONTAL_DEG:
             spoke = self._lips.update(mm[INNER_LIPS[1], 1] - mm[INNER_LIPS[0], 1], elapsed_s)
             blinked = self._opening > _LEAST_OPENING and opening < _BLINK_SHARE * self._opening
             self._opening += (elapsed_s if self._opening else 1) * (opening - self._opening)
-            self.spoke_or_blinked = spoke or blinked
-            self.alive |= self.spoke_or_blinked
-
+            self.expressed = spoke or blinked
         mouth = mm[MOUTH_CORNERS[1], 0] - mm[MOUTH_CORNERS[0], 0]
         brows = (mm[LEFT_BROW[2], 1] + mm[RIGHT_BROW[2], 1]) / 2
-        for sign, value in zip(self._others, (mouth, brows, opening, *view_deg), strict=True):
-            self.alive |= sign.update(value, elapsed_s)
+        changed = _any_ranged(self._features, (mouth, brows, opening), elapsed_s)
+        turned = _any_ranged(self._angles, view_deg, elapsed_s)
+        self.expressed |= changed and all(sign.range < _SMALL_TURN_DEG for sign in self._angles)
+        self.alive |= self.expressed or changed or turned
 
         self._mm_per_px = self._mm_per_px or look.reading.mm_per_px
         left, top, width, height = look.box
-        for sign, value in zip(self._place, (left + width / 2, top + height / 2), strict=True):
-            self.shifted |= sign.update(value * self._mm_per_px, elapsed_s)
+        centre_mm = (left + width / 2) * self._mm_per_px, (top + height / 2) * self._mm_per_px
+        self.shifted |= _any_ranged(self._place, centre_mm, elapsed_s)
 
 
 class _Sign:
@@ -62,6 +63,10 @@ class _Sign:
         self._last = self._smooth = self._travel = self._age_s = 0.0
         self._count = 0
 
+    @property
+    def range(self) -> float:
+        return self._high - self._low
+
     def update(self, value: float, elapsed_s: float) -> bool:
         self._travel += abs(value - self._last) if self._count else 0.0
         self._last = value
@@ -71,4 +76,9 @@ class _Sign:
         self._smooth += share * (value - self._smooth)
         if self._age_s >= _WARM_UP_S:
             self._low, self._high = min(self._low, self._smooth), max(self._high, self._smooth)
-        return bool(self._high - self._low > self._least + _JITTERS * self._travel / self._count)
+        return bool(self.range > self._least + _JITTERS * self._travel / self._count)
+
+
+def _any_ranged(signs: list[_Sign], values: tuple[float, ...], elapsed_s: float) -> bool:
+    ranged = [sign.update(value, elapsed_s) for sign, value in zip(signs, values, strict=True)]
+    return any(ranged)

@@ -20,7 +20,7 @@ from mien.face.surface import Surface
 PATH = Path(__file__).with_name("likeness.npz")
 
 SAME = 0.28
-"""Distances run from 0 to 2. No two different people in the trials came closer than this."""
+"""Distances run from 0 to 2. `training/likeness.py` finds no two people closer than this."""
 
 _CELL_MM = 8.0
 _XS, _YS = np.meshgrid(np.arange(-10, 11) * _CELL_MM, np.arange(-11, 14) * _CELL_MM)

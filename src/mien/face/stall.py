@@ -15,7 +15,7 @@ _CELLS, _SAMPLES = 5, 6
 _STALL_S, _FLOWING_S = 0.3, 0.5
 # Mean changes in a cell of the face, in grey levels.
 _REPEAT_LEVELS, _FLOW_LEVELS, _THAW_LEVELS = 0.8, 0.15, 6.0
-_DEAD_LEVELS, _THAW_FRAMES = 0.1, 4
+_DEAD_LEVELS, _THAW_FRAMES = 0.05, 3
 
 
 class Stall:
@@ -45,7 +45,7 @@ class Stall:
             self._changed_s, self._dead_lead = time_s, 0
         else:
             # A head that slows to a halt goes on changing a little. A stall mostly doesn't.
-            self._dead_lead += 1 if most < _DEAD_LEVELS else -1
+            self._dead_lead += 1 if typical < _DEAD_LEVELS else -1
             stopped = time_s - self._changed_s >= _STALL_S and self._dead_lead > 0
             flowed = self._changed_s - self._flowing_since_s >= _FLOWING_S
             self.frozen, self._restless = had_life and stopped and flowed, 0

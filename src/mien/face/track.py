@@ -98,9 +98,8 @@ class Track:
         )
 
     def _is_cut(self, look: Look, frame: Frame) -> bool:
-        turn = (math.hypot(*self._head.pose.view_deg()) - _FRONTAL_DEG) / (
-            _TURNED_DEG - _FRONTAL_DEG
-        )
+        angle_deg = math.hypot(*self._head.pose.view_deg())
+        turn = (angle_deg - _FRONTAL_DEG) / (_TURNED_DEG - _FRONTAL_DEG)
         doubt = min(1.0, max(turn, self._usual_change / _RESTLESS_CHANGE))
         allowed = likeness.SAME + doubt * (_STRANGER - likeness.SAME)
         if likeness.distance(self.look.appearance, look.appearance) < allowed:
@@ -109,9 +108,8 @@ class Track:
             return False
         # Something that suddenly covers part of a face leaves the rest of it as it was.
         changes = self._stall.changes(frame)
-        untouched = changes[len(changes) // 4] < max(
-            _UNTOUCHED_LEVELS, _UNTOUCHED_SHARE * changes[-3]
-        )
+        quiet, loud = changes[len(changes) // 4], changes[-3]
+        untouched = quiet < max(_UNTOUCHED_LEVELS, _UNTOUCHED_SHARE * loud)
         return not (untouched and (any(self._covered) or visibility.cover_margins(look).max() > 0))
 
     def update(self, look: Look, frame: Frame, *, beside_motion: bool) -> Face:
@@ -125,7 +123,7 @@ class Track:
         person = self.person
         person.seen(time_s, look.sighting.next_window)
         person.beside_motion_s += elapsed_s * beside_motion
-        self._stall.update(frame, look.box, had_life=person.life.spoke_or_blinked)
+        self._stall.update(frame, look.box, had_life=person.life.expressed)
         self._update_cover(look, time_s)
         reasons = visibility.reasons_for(look, view_deg, self._covered, (frame.width, frame.height))
         sure = look.sighting.logit > _SURE_LOGIT and reasons.pose != COVERED
