@@ -1,6 +1,6 @@
 """`python -m mien` is the `mien` command."""
 
-from mien.cli import main
+from mien.cli import console
 
 if __name__ == "__main__":
-    main()
+    console()

@@ -9,15 +9,17 @@ from mien.pipeline.threads import Behind, ahead
 @pytest.mark.parametrize("count", [0, 1, 4, 101])
 def test_items_and_calls_keep_their_order(count):
     behind, done = Behind(threaded=True), []
-    for item in ahead(iter(range(count))):
-        behind.run(partial(done.append, item))
+    with ahead(iter(range(count)), threaded=True) as items:
+        for item in items:
+            behind.run(partial(done.append, item))
     behind.finish()
     assert done == list(range(count))
 
 
 def test_errors_cross_threads():
-    with pytest.raises(ZeroDivisionError):
-        list(ahead(1 / n for n in range(9, -1, -1)))
+    failing = (1 / n for n in range(9, -1, -1))
+    with pytest.raises(ZeroDivisionError), ahead(failing, threaded=True) as items:
+        list(items)
     behind = Behind(threaded=True)
     with pytest.raises(ZeroDivisionError):
         for n in range(9):
@@ -27,8 +29,7 @@ def test_errors_cross_threads():
 
 def test_reading_ahead_is_bounded_and_stops_with_its_reader():
     made, before = [], threading.active_count()
-    items = ahead(made.append(n) for n in range(10_000))
-    next(items)
-    items.close()
+    with ahead((made.append(n) for n in range(10_000)), threaded=True) as items:
+        next(items)
     assert len(made) < 50
     assert threading.active_count() <= before

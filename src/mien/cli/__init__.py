@@ -1,6 +1,8 @@
 """The `mien` command. Each command imports what it needs when it runs, to keep `--help` quick."""
 
+import gc
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -60,3 +62,14 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(1)
     finally:
         log.removeHandler(handler)
+
+
+def console() -> None:
+    """`main` in a process of its own, where settings of the whole process are Mien's to choose."""
+    # OpenBLAS's idle threads would spin on the cores that decode.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    try:
+        main()
+    finally:
+        # Spare the exit a search for garbage among all that Numba imported.
+        gc.freeze()

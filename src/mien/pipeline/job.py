@@ -4,7 +4,6 @@ import logging
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -48,7 +47,7 @@ def measure(
     ):
         digest = pool.submit(source.content_hash, video.path)
         measurer.look_ahead(video)
-        with closing(ahead(video.frames()) if threaded else video.frames()) as frames:
+        with ahead(video.frames(), threaded=threaded) as frames:
             for done, frame in enumerate(frames, 1):
                 measurer.update(frame)
                 if progress:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from mien.pipeline.settings import Settings
-from mien.pipeline.threads import Behind
+from mien.pipeline.threads import Behind, opencv_unthreaded
 from mien.results.columns import RecordLog
 from mien.results.folder import MEASURED
 from mien.video import Frame, MaskWriter, Video
@@ -101,6 +101,7 @@ class Measurer:
         self._masks.write(mask, time_s)
 
     def __enter__(self) -> Self:
+        self._files.enter_context(opencv_unthreaded())
         return self
 
     def __exit__(self, *_: object) -> None:

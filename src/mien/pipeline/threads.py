@@ -3,8 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import islice
 from typing import TypeVar
+
+import cv2
 
 Item = TypeVar("Item")
 
@@ -13,20 +16,38 @@ BATCH = 4
 BATCHES_AHEAD = 3
 
 
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The same items, made a few steps ahead on another thread. Its errors surface here."""
-    with ThreadPoolExecutor(1, "mien-ahead") as pool:
+@contextmanager
+def ahead(items: Iterator[Item], *, threaded: bool) -> Iterator[Iterator[Item]]:
+    """The same items, made a few steps ahead on another thread. Its errors surface in the taker."""
+    if not threaded:
+        yield items
+        return
+    pool = ThreadPoolExecutor(1, "mien-ahead")
 
-        def order() -> Future[list[Item]]:
-            return pool.submit(lambda: list(islice(items, BATCH)))
+    def order() -> Future[list[Item]]:
+        return pool.submit(lambda: list(islice(items, BATCH)))
 
+    def take() -> Iterator[Item]:
+        while batch := pending.popleft().result():
+            pending.append(order())
+            yield from batch
+
+    try:
         pending = deque(order() for _ in range(BATCHES_AHEAD))
-        try:
-            while batch := pending.popleft().result():
-                pending.append(order())
-                yield from batch
-        finally:
-            pool.shutdown(cancel_futures=True)
+        yield take()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def opencv_unthreaded() -> Iterator[None]:
+    """On pictures this small, waking OpenCV's own threads costs more than they save."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(before)
 
 
 class Behind:
