@@ -23,7 +23,7 @@ def shared():
 
 @pytest.fixture(scope="session")
 def sample():
-    """A real talking head: 120 frames at 176×144."""
+    """A real talking head: 120 frames, whose wide pixels show at 193×144."""
     return models.fetch("sample")
 
 

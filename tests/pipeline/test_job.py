@@ -52,7 +52,7 @@ def test_a_talking_head_gives_one_person_in_every_table(coded):
     assert result.frames["time_s"].to_numpy() == pytest.approx(
         np.arange(120) * 1.001 / 30, abs=1e-6
     )
-    assert [mask.shape for mask in read_masks(result.folder / "masks.mkv")] == [(144, 176)] * 120
+    assert [mask.shape for mask in read_masks(result.folder / "masks.mkv")] == [(144, 193)] * 120
     assert result.coding.persons == ["1"]
     assert result.faces.num_rows > 110
     assert result.people.num_rows > 110
