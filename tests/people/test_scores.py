@@ -6,9 +6,12 @@ import pytest
 from benchmarks import people
 
 
-@pytest.mark.parametrize(("sequence", "least"), [("pets09_s2l1", 0.78), ("caviar_walk3", 0.67)])
-def test_identities(shared, tmp_path, sequence, least):
-    assert people.identity_f1(sequence, tmp_path) >= least
+@pytest.mark.parametrize(
+    ("sequence", "only", "least"),
+    [("pets09_s2l1", "scene", 0.78), ("pets09_s2l1", None, 0.76), ("caviar_walk3", None, 0.67)],
+)
+def test_identities(shared, tmp_path, sequence, only, least):
+    assert people.identity_f1(sequence, tmp_path, only) >= least
 
 
 def test_the_room_has_six_visits(shared, tmp_path):

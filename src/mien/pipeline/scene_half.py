@@ -49,6 +49,7 @@ class SceneHalf:
     def update(self, frame: Frame, faces: Sequence[tuple[int, Box]]) -> SceneView:
         """`faces` has each face's track and box, in this frame."""
         faces = [(track, box) for track, box in faces if not self._is_excluded(box)]
+        faces = self.tracker.believed(faces, frame.time_s)
         view = self.model.update(frame, keep=self.tracker.kept, faces=[box for _, box in faces])
         self.observed = sightings, regions, energies = self.tracker.update(view, frame.index, faces)
         if len(sightings):

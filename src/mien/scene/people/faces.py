@@ -1,11 +1,14 @@
 """A face belongs to a body: it proves a person, and tells two who sit close together apart."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.people.blobs import NOBODY
 from mien.scene.people.bodies import NO_FACE, Record
 from mien.scene.people.grouping import start_body
+from mien.scene.people.stature import expected_height
 
 Box = tuple[float, float, float, float]
 
@@ -20,6 +23,33 @@ FACE = np.dtype(
 
 # A seated body's width, and its depth below the middle of the face, in heights of the face.
 SHOULDERS, _DEPTH, _CROWN = 2.6, 4.5, 0.8
+_TRIAL_S = 0.4
+# No face is a larger share of the height of those who walk in the same place.
+_LARGEST_FACE = 0.25
+
+
+class FaceFilter:
+    """Holds back the faces that may be a pattern on a wall or a coat, as they would make bodies."""
+
+    def __init__(self, stature: np.ndarray) -> None:
+        self._stature = stature
+        self._since_s: dict[int, float] = {}
+        self._opening_s, self._scale = np.inf, 1
+
+    def start_shot(self, time_s: float, scale: int) -> None:
+        self._opening_s, self._scale = time_s, scale
+
+    def __call__(self, faces: Sequence[tuple[int, Box]], time_s: float) -> list[tuple[int, Box]]:
+        """The faces that opened the shot or have lasted, and fit the people who walk there."""
+        trial_s = 0.0 if time_s < self._opening_s + _TRIAL_S else _TRIAL_S
+        self._since_s = {track: self._since_s.get(track, time_s + trial_s) for track, _ in faces}
+        believed = []
+        for track, box in faces:
+            top, height = box[1] / self._scale, box[3] / self._scale
+            expected = expected_height(self._stature, top + _DEPTH * height)
+            if time_s >= self._since_s[track] and not 0 < _LARGEST_FACE * expected < height:
+                believed.append((track, box))
+        return believed
 
 
 @kernel

@@ -27,6 +27,7 @@ _TRUNK_LAG_S = 0.5
 _WALKED, _SHOWN, _LOST = 3.0, 0.8, 0.6
 # With the face out of sight, they stay while most probes keep their grey and some stir at times.
 _GREY_LEVELS, _LEAST_KEPT, _UNSTIRRED, _LONGEST_STILL_S = 25, 0.5, 0.97, 10.0
+_LEAST_FACED_S = 0.5
 _UNCHANGED = 0.6
 
 
@@ -39,6 +40,8 @@ class _Seat:
     greys: np.ndarray
     lately: np.ndarray
     stirred_s: float
+    faced_s: float
+    """How long the face has been seen in all."""
 
 
 class Sitters:
@@ -83,10 +86,8 @@ class Sitters:
         face = seen[track]
         old = self._seats.pop(track, None) or self._vacated_near(face, seen)
         left = old and math.dist(face[:2], old.start) > _WALKED * face[3]
-        if left or track in self._walking:
-            shown = np.count_nonzero(_probe(view.mask, face)) / len(_PROBES)
-            if shown > (_SHOWN if old else _LOST):
-                return None
+        if (left or track in self._walking) and _shown(view, face) > (_SHOWN if old else _LOST):
+            return None
         greys = _probe(view.luma, face)
         if old is None:
             # A pale wall may have a person's greys, but not their pattern.
@@ -94,9 +95,11 @@ class Sitters:
             pattern = spreads[0, 1] / (math.sqrt(spreads[0, 0] * spreads[1, 1]) + 1)
             if min(_likeness(self._opening, face, greys), pattern) > _UNCHANGED:
                 self.there_all_along.append(track)
-            return _Seat(face, face, face[:2], greys, greys, view.time_s)
+            elif _shown(view, face) > _SHOWN:
+                return None
+            return _Seat(face, face, face[:2], greys, greys, view.time_s, step_s)
         trunk = face + (old.trunk - face) * math.exp(-step_s / _TRUNK_LAG_S)
-        return _Seat(face, trunk, old.start, greys, greys, view.time_s)
+        return _Seat(face, trunk, old.start, greys, greys, view.time_s, old.faced_s + step_s)
 
     def _vacated_near(self, face: np.ndarray, seen: dict[int, np.ndarray]) -> _Seat | None:
         for track, seat in self._seats.items():
@@ -113,13 +116,19 @@ def _probe(picture: np.ndarray, face: np.ndarray) -> np.ndarray:
     ]
 
 
+def _shown(view: SceneView, face: np.ndarray) -> float:
+    return np.count_nonzero(_probe(view.mask, face)) / len(_PROBES)
+
+
 def _likeness(picture: np.ndarray, face: np.ndarray, greys: np.ndarray) -> float:
     """The share of the probes that have about the given greys."""
     return np.count_nonzero(cv2.absdiff(_probe(picture, face), greys) < _GREY_LEVELS) / len(greys)
 
 
 def _stays(seat: _Seat, view: SceneView) -> bool:
+    if seat.faced_s < _LEAST_FACED_S:
+        return False
     if _likeness(view.luma, seat.face, seat.lately) < _UNSTIRRED:
         seat.lately, seat.stirred_s = _probe(view.luma, seat.face), view.time_s
     still_there = _likeness(view.luma, seat.face, seat.greys) > _LEAST_KEPT
-    return still_there and view.time_s - seat.stirred_s < _LONGEST_STILL_S
+    return still_there and view.time_s - seat.stirred_s < min(_LONGEST_STILL_S, 3 * seat.faced_s)

@@ -10,7 +10,7 @@ from mien.scene.assignment import FORE
 from mien.scene.components import NONE, ROWS
 from mien.scene.people import blobs, bodies, contact, grouping, parts, sightings
 from mien.scene.people.bodies import BODY, MOST_BODIES
-from mien.scene.people.faces import Box, seat_faces
+from mien.scene.people.faces import Box, FaceFilter, seat_faces
 from mien.scene.people.movement import LAG_S, Movement, share_movement
 from mien.scene.people.records import PARTS, REGION, SIGHTING
 from mien.scene.people.regrouping import Regrouper
@@ -46,6 +46,8 @@ class PeopleTracker:
         self._used = 0
         self._last_track = np.zeros(1, np.int64)
         self._stature = np.zeros(1, STATURE)
+        self.believed = FaceFilter(self._stature)
+        """Call it once a frame, for the faces to give to the scene model and to `update`."""
         self._regrouper = Regrouper(self._bodies, self._stature, self._last_track)
         self._overlaps = np.zeros((MOST_BODIES, blobs.MOST_BLOBS))
         self._claimed = np.zeros((MOST_BODIES, blobs.MOST_BLOBS), bool)
@@ -67,7 +69,7 @@ class PeopleTracker:
         shape = view.mask.shape
         self._owned = np.empty(view.mask.size, blobs.RUN)
         self._movement = Movement(shape)
-        self._sitters = Sitters(view.luma)
+        self._start_shot(view)
         self._nobody = np.zeros(shape, np.uint8)
         allowed = np.full(shape, 255, np.uint8)
         for area in self._excluded:
@@ -78,6 +80,11 @@ class PeopleTracker:
         for bit, zone in enumerate(self._zones):
             self._zone_bits[zone.raster(shape, view.scale) & (allowed > 0)] |= np.int64(1) << bit
         self._zone_energies = np.zeros(len(self._zones))
+
+    def _start_shot(self, view: SceneView) -> None:
+        self._bodies["track"], self._stature[:], self._used = 0, 0, 0
+        self._sitters = Sitters(view.luma)
+        self.believed.start_shot(view.time_s, view.scale)
 
     def update(
         self, view: SceneView, frame: int, faces: Sequence[tuple[int, Box]] = ()
@@ -90,8 +97,7 @@ class PeopleTracker:
         if view.light_change:
             self._relit_s = view.time_s
         if view.cut:
-            self._bodies["track"], self._stature[:], self._used = 0, 0, 0
-            self._sitters = Sitters(view.luma)
+            self._start_shot(view)
         mask, placed = view.mask, None
         if faces or self._sitters:
             mask, placed = self._sitters.update(view, faces, step_s)
