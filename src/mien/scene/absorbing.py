@@ -84,8 +84,8 @@ def recall(
                 history.faced += share * (kept[y, x] >= SITTER)
                 history.embodied += share * (bodies[y, x] > 0)
                 history.body += share * bodies[y, x]
-    for history in histories:
-        history.body /= max(history.embodied, 1e-9)
+    for n in range(len(histories)):
+        histories[n].body /= max(histories[n].embodied, 1e-9)
     return histories
 
 

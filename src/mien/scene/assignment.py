@@ -112,11 +112,11 @@ def assign(
     half = TILE * CELL / 2
     for band in range(0, height, TILE):
         top = min(band, height - TILE)  # the last tile overlaps its neighbour, so as to be whole
-        for x in range(width):
-            due_columns[x] = 0
+        for at in range(width):
+            due_columns[at] = 0
         for j in range(TILE):
-            for x in range(width):
-                due_columns[x] += wanted[uint64(top + j), x] & changed[uint64(top + j), x]
+            for at in range(width):
+                due_columns[at] += wanted[uint64(top + j), at] & changed[uint64(top + j), at]
         banded = NONE
         for column in range(0, width, TILE):
             left = min(column, width - TILE)
@@ -146,11 +146,11 @@ def assign(
             middle, half_range = (darkest + brightest) / 2, (brightest - darkest) / 2
             count = behind = 0
             for k in range(banded):
-                row = np.uint32(in_band[k])
-                component = components[row]
-                remote = remote_in_y[row] + _remoteness(component, X, left * CELL + half, half)
+                own = np.uint32(in_band[k])
+                component = components[own]
+                remote = remote_in_y[own] + _remoteness(component, X, left * CELL + half, half)
                 candidate = remote + _remoteness(component, LUMA, middle, half_range) < _REACH**2
-                near[uint64(count)] = row
+                near[uint64(count)] = own
                 count += candidate
                 behind += candidate & (not component.foreground)
             for side in range(2):

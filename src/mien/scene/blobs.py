@@ -46,7 +46,7 @@ def close_and_fill(mask: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _vote(cells: np.ndarray, expected: np.ndarray, at: int, outward: int) -> float:
+def _vote(cells: np.ndarray, expected: np.ndarray, at: int, outward: int) -> np.float32:
     """Find the sharpest step in the difference near an outline's cell, and say whose edge it is."""
     sharpest = vote = float32(0)
     for k in range(-2, 2):
@@ -101,7 +101,8 @@ def survey(
                 if not on[np.uint64(at + outward)] and not on[np.uint64(at + 2 * outward)]:
                     blob.outline += _vote(seen, known, at, outward)
                     blob.outline_cells += 1
-    for blob in blobs:
+    for n in range(count):
+        blob = blobs[n]
         blob.strength /= max(blob.area, 1)
         blob.outline /= blob.outline_cells + _OUTLINE_PRIOR
     return blobs

@@ -137,7 +137,7 @@ def merge(components: np.ndarray, rows: np.ndarray, heirs: np.ndarray) -> None:
     The larger keeps its row and id. Entries of `heirs` that named the smaller then name it.
     """
     while True:
-        kept, gone, nearest = 0, 0, _MERGE_SPACE**2
+        kept, gone, nearest = len(heirs), len(heirs), _MERGE_SPACE**2
         for n in range(len(rows)):
             for m in range(n):
                 a, b = rows[n], rows[m]

@@ -62,7 +62,7 @@ def _mismatch(luma: np.ndarray, edges: np.ndarray, covered: np.ndarray, reach: i
     for edge in edges:
         if hidden[edge.bright]:
             continue
-        zone = np.uint64(edge.zone)
+        zone = edge.zone
         used[zone] += 1
         used[-1] += 1
         scale = float32(1) / edge.contrast
@@ -91,10 +91,10 @@ def _vertex(before: float, least: float, after: float) -> float:
 @kernel
 def find_shift(luma: np.ndarray, edges: np.ndarray, covered: np.ndarray) -> tuple[float, float]:
     """How many pixels right and down of its `edges` the picture lies, or NaN if that is unclear."""
-    reach = np.int64(_NEAR)
+    reach = int(np.int64(_NEAR))  # no literal, for which Numba would compile `_mismatch` again
     costs = _mismatch(luma, edges, covered, reach)
     if costs[-1, reach, reach] > _GOOD_MATCH:
-        reach = np.int64(_REACH)
+        reach = _REACH
         costs = _mismatch(luma, edges, covered, reach)
     total = costs[-1]
     y = x = reach

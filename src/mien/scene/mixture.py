@@ -153,11 +153,11 @@ def _follow_foreground(
             next_id += 1
     entries = best.ravel()
     for n in range(live):
-        row = np.int16(rows[n])
-        heir = heirs[row] if components[heirs[row]].count else np.int16(NONE)
-        if heir != row:
+        own = np.int16(rows[n])
+        heir = heirs[own] if components[heirs[own]].count else np.int16(NONE)
+        if heir != own:
             for at in range(len(entries)):
-                entries[at] += (entries[at] == row) * (heir - row)
+                entries[at] += (entries[at] == own) * (heir - own)
     return next_id
 
 

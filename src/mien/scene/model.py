@@ -55,7 +55,7 @@ class SceneModel:
     def __init__(self, fps: float = 25, stages: Stages | None = None) -> None:
         if not (isinstance(fps, Real) and 0 < float(fps) < math.inf):
             raise MienError(f"fps must be a positive number, not {fps!r}.")
-        self._state = _State(float(fps), stages or Stages())
+        self._state: _State = _State(float(fps), stages or Stages())
         self._view: SceneView | None = None
 
     @property

@@ -43,8 +43,9 @@ def _rebuild(kind: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
 
 
 def save_state(state: object, path: Path) -> None:
+    arrays: dict[str, Any] = {_FORMAT_KEY: FORMAT, **dict(_flatten(state, "state"))}
     with replacing(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, **dict([(_FORMAT_KEY, FORMAT), *_flatten(state, "state")]))
+        np.savez_compressed(file, **arrays)
 
 
 def load_state(kind: type[State], path: Path) -> State:

@@ -59,7 +59,7 @@ def is_missed(face: Box, mask: np.ndarray, with_chest: bool) -> bool:
     """Whether much of a face, or most of the chest below it, is missing from the mask."""
     head, chest = (mask[_part_cells(face, part)] for part in (_FACE, _CHEST))
     no_chest = with_chest and np.count_nonzero(chest) < 0.25 * chest.size
-    return head.size > 0 and (np.count_nonzero(head) < 0.6 * head.size or no_chest)
+    return bool(head.size and (np.count_nonzero(head) < 0.6 * head.size or no_chest))
 
 
 def cut_out(picture: Picture, face: Box) -> np.ndarray:
@@ -78,7 +78,9 @@ def cut_out(picture: Picture, face: Box) -> np.ndarray:
     shrink = min(1.0, _LONGEST_SIDE / max(labels[near].shape))
     colours = cv2.merge(list(picture.cells))[near]
     colours = cv2.resize(colours, None, None, shrink, shrink, cv2.INTER_AREA)
-    cut = cv2.resize(labels[near], colours.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    cut: np.ndarray = cv2.resize(
+        labels[near], colours.shape[1::-1], interpolation=cv2.INTER_NEAREST
+    )
     # Both labels for foreground are odd. GrabCut fits five colours to each side.
     if 5 <= np.count_nonzero(cut & 1) <= cut.size - 5:
         cv2.setRNGSeed(0)
