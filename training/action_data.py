@@ -31,7 +31,8 @@ from training.canonical_face import SHARED, photographs
 FACES = SHARED / "faces"
 BROW_RAISE, BROW_LOWER, SMILE = "brow_raise", "brow_lower", "smile"
 UNSURE_BLINK_S = 0.25
-SLIGHT = 0.5  # of the way from a neutral face's features to a posed smile's
+ANIMATED_WEIGHT = 0.3
+SLIGHT = 0.65  # of the way from a neutral face's features to a posed smile's
 # A blink's frames are examples of shut eyes where the landmarks agree that the lids meet.
 SHUT_OPENING, NEAR_BLINK_S = 0.08, 0.4
 
@@ -161,7 +162,7 @@ def spliced_smiles(london: Photographs) -> Iterator[Lesson]:
         records = faces[np.repeat([0, 1, 0, 2, 0], [8, 16, 8, 16, 8])]
         records["frame"], records["time_s"] = np.arange(56), np.arange(56) / 8
         examples = [Example(1, 2.9), Example(4, 5.9)]
-        yield Lesson(participant, records, {SMILE: examples}, {SMILE: [(0, 7)]})
+        yield Lesson(participant, records, {SMILE: examples}, {SMILE: [(0, 7)]}, made_up=True)
 
 
 def animated_lessons(work: Path) -> Iterator[Lesson]:
@@ -199,7 +200,9 @@ def animated_lessons(work: Path) -> Iterator[Lesson]:
             records = cached(
                 work / f"animated {file[:3]}.npy", partial(measure, image, int(file[:3]))
             )
-            yield Lesson(participant, records, examples, coded, made_up=True)
+            yield Lesson(
+                participant, records, examples, coded, made_up=True, weight=ANIMATED_WEIGHT
+            )
 
 
 def blinking_lessons(work: Path) -> Iterator[Lesson]:
@@ -223,4 +226,11 @@ def blinking_lessons(work: Path) -> Iterator[Lesson]:
         if is_london_pupil(participant := f"london {file[:3]}"):
             make = partial(measure, image, int(file[:3]))
             records = cached(work / f"blinking {file[:3]}.npy", make)
-            yield Lesson(participant, records, examples, {BLINK: [(0, duration_s)]}, made_up=True)
+            yield Lesson(
+                participant,
+                records,
+                examples,
+                {BLINK: [(0, duration_s)]},
+                made_up=True,
+                weight=ANIMATED_WEIGHT,
+            )

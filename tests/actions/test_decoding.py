@@ -32,7 +32,7 @@ def made_trace(moves, duration_s, fps, noise=0.04, seed=0):
             trace["change"][:, model.actions.index(action)] += gain * amounts
         trace["opening"] -= {"lids": 0.25, "gaze_down": 0.12}.get(move.part, 0) * amounts
     trace["change"] += rng.normal(0, noise, trace["change"].shape)
-    trace["still"] = trace["change"] * [1, 1, 1, 1, 0.55] - 1.2
+    trace["still"] = trace["change"] * [1, 1, 1, 1, 0.75] - 1.2
     trace["change"] += rng.normal(0, 3, len(model.actions))  # each person has their own level
     return trace
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from mien.actions.classifier import Classifier, View
 from mien.actions.decoding import unbroken
-from mien.actions.lessons import ABSENT, SHOWN, UNKNOWN, Lesson, Photographs
+from mien.actions.lessons import ABSENT, SHOWN, UNKNOWN, Lesson, Photographs, within
 from mien.actions.signals import evenly, sigmoid
 from mien.actions.svm import Svm, fit_svm
 
 FOLDS = 4
 KERNEL_K = 4.0
 MOST_SAMPLES = 2000  # of each class, for each SVM
+RIVAL_WEIGHT = 3.0
 PHOTOGRAPH_SHARE = 0.3  # of a class that recordings have too
 # Coders differ by a few frames on where an event ends, so the frames beside one teach nothing.
 CLEARANCE_S = {True: 0.25, False: 0.1}
@@ -33,7 +34,9 @@ class _Choices(NamedTuple):
 
 _CHOICES = {
     "brows": _Choices(landmarks=(0.0, 0.4)),  # the mesh places brows poorly
-    "eyes": _Choices(grey=1.2),  # a shut eye differs less in its edges than in where it is dark
+    "eyes": _Choices(
+        grey=1.2, costs=(60.0, 200.0)
+    ),  # a shut eye differs less in its edges than in where it is dark
     # The mesh follows lips well, and a slight movement must be told from speech's large ones.
     "lower_face": _Choices(landmarks=(1.0, 0.4), costs=(600.0, 100.0)),
 }
@@ -78,6 +81,7 @@ class _Samples(NamedTuple):
     shown: np.ndarray
     weights: np.ndarray
     participants: np.ndarray
+    real: np.ndarray
 
     def where(self, kept: np.ndarray) -> "_Samples":
         return _Samples(*(column[kept] for column in self))
@@ -114,7 +118,6 @@ def fit_classifier(
     views = [replace(widest, landmarks=weight) for weight in choices.landmarks]
     # Differences within a person need people who show both the action and its absence.
     compares = not kernel and len({fold_of[n] for n in changes.participants[changes.shown]}) > 1
-    compares &= changes.weights[changes.shown].sum() > 0.1 * stills.weights[stills.shown].sum()
     change = choose(changes, views) if compares else None
     view, cost, machines, margins = choose(stills, [change[0]] if change else views)
     change_cost, change_machines = change[1:3] if change else (None, machines)
@@ -194,12 +197,23 @@ def _samples(
             baseline = view.inputs(lesson.records[resting[evenly(len(resting), 200)]]).mean(0)
         else:
             baseline = np.full_like(inputs, np.nan)
-        about = np.full(len(rows), lesson.weight), np.full(len(rows), lesson.participant)
+        # Other actions are the likeliest to be mistaken for this one: shut lids for raised brows.
+        others = [
+            e[:2] for name, each in lesson.examples.items() if name != action.name for e in each
+        ]
+        rival = (own[rows] == ABSENT) & within(lesson.records["time_s"][rows], others)
+        about = (
+            lesson.weight * np.where(rival & (not action.brief), RIVAL_WEIGHT, 1.0),
+            np.full(len(rows), lesson.participant),
+            np.full(len(rows), not lesson.made_up),
+        )
         pieces.append((inputs, inputs - baseline, own[rows] == SHOWN, *about))
-    inputs, differences, shown, weights, names = map(np.concatenate, zip(*pieces, strict=True))
-    stills = _Samples(inputs, shown, weights * balance(shown, names), names)
+    inputs, differences, shown, weights, names, real = map(
+        np.concatenate, zip(*pieces, strict=True)
+    )
+    stills = _Samples(inputs, shown, weights * balance(shown, names), names, real)
     changes = stills._replace(inputs=differences).where(~np.isnan(differences[:, 0]))
-    stills = stills.where(~(shown & (weights < 1)))
+    stills = stills.where(real | ~shown)
     if photographs and action.name in photographs.labels:
         stills = _with_photographs(stills, view, photographs, photographs.labels[action.name])
     return stills, changes
@@ -214,11 +228,15 @@ def _with_photographs(
         PHOTOGRAPH_SHARE / (1 - PHOTOGRAPH_SHARE) * np.bincount(samples.shown, samples.weights, 2)
     )
     weights = np.maximum(least / np.maximum(np.bincount(shown, minlength=2), 1), 1)
+    if not samples.shown.any():
+        # Most negatives must then be photographs too, or the SVM learns to tell those from video.
+        weights = np.maximum(weights, 4 * samples.weights.sum() / max((~shown).sum(), 1))
     added = _Samples(
         view.inputs(photographs.records[kept]),
         shown,
         weights[shown.astype(int)],
         photographs.participants[kept],
+        np.ones(len(shown), bool),
     )
     return _Samples(*map(np.concatenate, zip(samples, added, strict=True)))
 
@@ -262,6 +280,9 @@ def _folds(*sets: _Samples) -> dict[str, int]:
 
 
 def _average_precision(margins: np.ndarray, samples: _Samples) -> float:
+    """On real faces, wherever those show the action."""
+    if (samples.shown & samples.real).any():
+        margins, samples = margins[samples.real], samples.where(samples.real)
     order = np.argsort(-margins)
     weights, hits = samples.weights[order], (samples.shown * samples.weights)[order]
     return float(hits @ (hits.cumsum() / weights.cumsum()) / hits.sum())

@@ -30,7 +30,8 @@ from mien.errors import MienError
 
 MATCH_S = 0.15  # how far from a coded brief event its apex may be
 FLEETING_S = 0.099  # smoothing flattens a shorter example, which would drag the threshold down
-TURN_DISCOUNT = 0.3
+SURE_STILL = 0.6  # the least `still` margin that makes an event by itself, with no rest in sight
+TURN_DISCOUNT = 0.35
 USUAL_AT_REST = 0.9  # the share of resting faces whose `still` margin is under the ceiling
 # The sweep: states for each of rest and the action, and Gaussians for each state.
 HMM_SHAPES = ((1, 1), (1, 2), (2, 1), (2, 2))
@@ -165,6 +166,7 @@ def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> He
         for run, own in zip(runs, margins, strict=True)
     )
     threshold = _best_threshold(levels, shown, weight)
+    gain = min(gain, threshold / max(SURE_STILL - ceilings[0], 0.5))
     slope, _ = fit_odds(levels / threshold, shown, weight)
     observations, step_labels, first = _steps(runs, margins, threshold)
     trials = []
@@ -178,7 +180,7 @@ def _fit_held(action: Action, trained: Trained, rivals: Sequence[Trained]) -> He
             odds_slope=max(slope, 1.0),
             typical=max(float(np.median(levels[shown])), threshold),
             ceiling=float(ceilings[0]),
-            gain=gain,
+            gain=float(gain),
             turn_discount=discount,
             shortest_s=shortest_s,
         )

@@ -10,7 +10,6 @@ from mien.results.spans import Interval
 
 SHOWN, ABSENT, UNKNOWN = 1, 0, -1
 ROUNDING_S = 0.002
-MADE_UP_WEIGHT = 0.35
 
 
 class Example(NamedTuple):
@@ -33,8 +32,8 @@ class Lesson:
     `coded` has, for each action that the coder looked for, the spans in which they looked. Other
     time teaches nothing: it is never taken for the action's absence.
 
-    A `made_up` lesson, such as an animated photograph, must not outvote real faces. Its events
-    show how a face changes, but not what the action looks like.
+    The events of a `made_up` lesson, such as an animated photograph, show how a face changes, but
+    not what the action looks like. `weight` is what a frame counts for beside a real one.
     """
 
     participant: str
@@ -42,10 +41,7 @@ class Lesson:
     examples: Mapping[str, Sequence[Example]]
     coded: Mapping[str, Sequence[Interval]]
     made_up: bool = False
-
-    @property
-    def weight(self) -> float:
-        return MADE_UP_WEIGHT if self.made_up else 1.0
+    weight: float = 1.0
 
     def labels(self, action: str, *, clearance_s: float = 0.0) -> np.ndarray:
         """SHOWN, ABSENT or UNKNOWN for each frame; UNKNOWN within `clearance_s` of an event."""

@@ -14,8 +14,8 @@ SMOOTHING_S = 0.12  # each side
 MOST_SAMPLES = 1500
 CANDIDATES = 100
 LIKENESS = 0.3  # frames whose margins are about this near each other show one state
-# A state that looks one margin more like an action must be e⁴ (55) times as common to be rest.
-AVERSION = 4.0
+# A state that looks one margin more like an action must be e⁶ (400) times as common to be rest.
+AVERSION = 6.0
 _SHARPNESS = 3.0
 
 

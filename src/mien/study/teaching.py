@@ -1,7 +1,7 @@
 """From a user's videos, results and sheets to each participant's coded events and features."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from mien.actions import RECORD
 from mien.actions.lessons import Example, Lesson, within
 from mien.errors import MienError
 from mien.formats import CodedEvents, Reading, read_events
+from mien.formats.coded import CodedEvent
 from mien.formats.pairing import pair_persons
 from mien.formats.reader import events_of_coding
 from mien.formats.vocabulary import SCENE_ACTIONS
@@ -114,12 +115,30 @@ def _coding_of(path: Path, file: Path | None, reading: Reading) -> CodedEvents:
         return _checked(read_events(file, replace(reading, reviewed_only=True), video))
     if not is_result(path):
         raise MienError(f"{path} has no coded events. Give a file of them with --events.")
-    if not Result(path).reviewed and reading.coded is None:
+    if not (result := Result(path)).reviewed:
         raise MienError(
             f"{path} has no reviewed spans. Mark some in `mien review`, or give a file of events "
             "with --events."
         )
-    return read_events(path, replace(reading, persons={}, reviewed_only=reading.coded is None))
+    coding = _reviewed(result, {person: person for person in result.coding.persons})
+    return coding if reading.coded is None else coding.limited_to(reading.coded)
+
+
+def _reviewed(result: Result, names: Mapping[str, str]) -> CodedEvents:
+    """The reviewer's work on some persons, under new names. Its actions may be new to Mien."""
+    coded = [
+        replace(span, person=name)
+        for span in result.reviewed
+        for person, name in names.items()
+        if span.person in (None, person)
+    ]
+    events = [
+        CodedEvent(names[e.person], e.action, e.onset_s, e.offset_s, e.apex_s)
+        for e in result.coding.events
+        if e.person in names
+    ]
+    subjects = list(dict.fromkeys((span.person, span.what) for span in coded))
+    return CodedEvents(result.folder, events, subjects, coded)
 
 
 def _checked(coding: CodedEvents) -> CodedEvents:
@@ -154,9 +173,9 @@ def _of_recording(
     faces = events_of_coding(result.folder, Coding([], seen), result.timeline)
     coders = [p for p, action in coding.subjects if is_facial(action)]
     theirs = replace(coding, subjects=[(p, "face") for p in dict.fromkeys(coders)])
-    if coding.timeline is not None:
-        theirs = replace(theirs, timeline=None, coded=None, unobservable=[])
-        theirs = replace(theirs, subjects=[s for s in theirs.subjects if s[0] in faces.persons])
+    if coding.source.is_dir():  # a result also lists people whose faces were never seen
+        with_faces = [subject for subject in theirs.subjects if subject[0] in faces.persons]
+        theirs = replace(theirs, subjects=with_faces, timeline=None)
     pairs = list(pair_persons(theirs, faces, ["face"]))
     if participant is not None and len(pairs) > 1:
         raise MienError(
@@ -197,6 +216,8 @@ def _of_sheet(sheet: Path, out: Path, reading: Reading) -> Iterator[Teaching]:
                 continue
             result = Result(recording.folder)
             if coding is None and result.reviewed:
-                coding = labels.coded_by_mien(recording, name, reviewed_only=True)
+                coding = _reviewed(result, dict.fromkeys(digest.casting.persons[name], name))
+                watched = spans.subtract(member.coded or coding.within, recording.entry.excluded)
+                coding = coding.limited_to(watched)
             if coding is not None:
                 yield Teaching(name, result, digest.casting.persons[name], coding, name)
