@@ -13,17 +13,19 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import mien
-from mien.actions import LiveDecoder, Model
+from mien.actions import LiveDecoder, Model, describe
 from mien.actions.decoding import events_in
 from mien.actions.lessons import SHOWN
+from mien.face import FaceTracker
 from mien.results import Event
+from mien.video import Video
 from training.action_data import BROW_LOWER, BROW_RAISE, FACES, SMILE, labelled_photographs
 from training.action_model import ACTIONS, Material, gather
 
@@ -143,9 +145,24 @@ def main(work: Path) -> None:
     delays_s: list[float] = []
     live = {c: live_events(material.clips[c].records, m, delays_s) for c, m in models.items()}
     print("live:", scores(live))
-    print(f"blinks reported after {np.median(delays_s):.2f} s, at most {max(delays_s):.2f} s")
+    soon = f"{np.sum(np.array(delays_s) <= 0.5)} of {len(delays_s)} within 0.5 s"
+    print(
+        f"blinks reported after {np.median(delays_s):.2f} s; {soon}; at most {max(delays_s):.2f} s"
+    )
     print_parts(material, {c: events_in(material.clips[c].records, m) for c, m in models.items()})
     print("smile:", smile_accuracy(material, work))
+    print_speed(material)
+
+
+def print_speed(material: Material) -> None:
+    """In CPU time."""
+    tracker, frames = FaceTracker(), islice(Video(FACES / "videos" / "s02e.mp4").frames(), 200)
+    seen = [(frame, face) for frame in frames for face in tracker.update(frame)]
+    describe(*seen[0])
+    started = time.thread_time()
+    for pair in seen * 5:
+        describe(*pair)
+    print(f"stage one: {(time.thread_time() - started) / len(seen) / 5 * 1e3:.2f} ms a face")
     hour = np.resize(material.clips["s02e"].records, 108_000)
     hour["frame"], hour["time_s"] = np.arange(len(hour)), np.arange(len(hour)) / 30
     started = time.process_time()

@@ -77,7 +77,7 @@ def rest_of(trace: np.ndarray, model: Model, span_s: Interval | None = None) -> 
             rivals[view.region, view.one_sided][column] = detector
     times_s = trace["time_s"]
     named = (span_s[0] <= times_s) & (times_s <= span_s[1]) if span_s else True
-    rests = {}
+    rests: dict[str, Rest] = {}
     for detectors in rivals.values():
         columns = list(detectors)
         seen = np.flatnonzero((trace["reason"][:, columns[0]] == 0) & named)
@@ -117,7 +117,10 @@ def decode(
             else:
                 chances, movements = detector.decode(times_s[rows], change)
             scores[rows, column] = chances
-            found[action] += [Movement(*rows[list(m[:3])].tolist(), *m[3:]) for m in movements]
+            found[action] += [
+                m._replace(onset=rows[m.onset], apex=rows[m.apex], offset=rows[m.offset])
+                for m in movements
+            ]
     if lids.BLINK in found and lids.EYES_CLOSED in found:
         found[lids.BLINK], found[lids.EYES_CLOSED] = lids.settle(
             times_s, found[lids.BLINK], found[lids.EYES_CLOSED], longest_blink_s

@@ -79,13 +79,13 @@ class FeatureWriter:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._held: list[np.ndarray] = []
+        self._held: list[bytes] = []
         folder.mkdir(parents=True, exist_ok=True)
         described = {"format": FORMAT, "basis": basis().identity, "reasons": REASON_NAMES}
         (folder / _FORMAT_FILE).write_text(json.dumps(described), encoding="utf-8")
 
     def add(self, record: np.ndarray) -> None:
-        self._held.append(record)
+        self._held.append(record.tobytes())
         if len(self._held) == _ROWS_IN_PIECE:
             self.close()
 
@@ -112,9 +112,6 @@ class Features:
                 "code the video again."
             )
         self._paths = [folder / f"{track}.records" for track in tracks]
-
-    def __len__(self) -> int:
-        return sum(path.stat().st_size for path in self._paths) // RECORD.itemsize
 
     def __iter__(self) -> Iterator[np.ndarray]:
         """The records in pieces, track after track."""

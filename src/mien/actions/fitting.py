@@ -203,7 +203,7 @@ def _steps(
     runs: Sequence[_Run], margins: Sequence[np.ndarray], threshold: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The runs on the HMM's clock: observations, labels, and where each sequence begins."""
-    sequences = []
+    sequences: list[tuple[np.ndarray, np.ndarray]] = []
     for run, own in zip(runs, margins, strict=True):
         steps_s, observations = held.observe(run.times_s, own, threshold)
         labels = run.labels[np.minimum(run.times_s.searchsorted(steps_s), len(own) - 1)]

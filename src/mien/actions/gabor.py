@@ -92,7 +92,7 @@ def gabor_magnitudes(equalised: np.ndarray) -> np.ndarray:
     """
     filters = bank()
     magnitudes = np.empty((2, len(filters.row), ORIENTATIONS), np.float32)
-    padded = cv2.copyMakeBorder(equalised, *[_MARGIN] * 4, cv2.BORDER_REPLICATE)
+    padded = cv2.copyMakeBorder(equalised, _MARGIN, _MARGIN, _MARGIN, _MARGIN, cv2.BORDER_REPLICATE)
     _filter(padded, *filters, np.empty((_ANGLES, 2, _PADDED), np.float32), magnitudes)
     return np.sqrt(magnitudes, out=magnitudes)
 

@@ -25,7 +25,8 @@ def settle(
         return times_s[movement.offset] - times_s[movement.onset] + period_s
 
     apexes = np.array([blink.apex for blink in blinks], np.int64)
-    kept, shut = dict(enumerate(blinks)), set()
+    kept = dict(enumerate(blinks))
+    shut: set[int] = set()
     falls = []
     for closure in closures:
         inside = range(*apexes.searchsorted([closure.onset, closure.offset + 1]))

@@ -53,7 +53,7 @@ def fit_sequence_classifier(
     def correct(shape: tuple[int, int]) -> int:
         total = 0
         for fold in np.unique(folds):
-            tested = np.flatnonzero(folds == fold)
+            tested = np.flatnonzero(folds == fold).tolist()
             found = fit(folds != fold, *shape).classify([margins[n] for n in tested])
             total += int((found == classes[tested]).sum())
         return total

@@ -34,17 +34,11 @@ def coded_by_hand(entry: Entry, reading: Reading) -> Iterator[tuple[Member, Code
                 yield member, _counted(_part(coding, owners, member.participant), entry, member)
 
 
-def coded_by_mien(
-    recording: Recording, participant: str, *, reviewed_only: bool = False
-) -> CodedEvents:
+def coded_by_mien(recording: Recording, participant: str) -> CodedEvents:
     """The participant's part of the result, with edits applied."""
     result = Result(recording.folder)
     view = roles.view_of(result, recording.entry, recording.digest.casting)
-    reviewed = None
-    if reviewed_only:
-        persons = [None, *view.cast[participant]]
-        reviewed = [replace(s, person=None) for s in result.reviewed if s.person in persons]
-    coding = events_of_coding(result.folder, view.coding, result.timeline, reviewed)
+    coding = events_of_coding(result.folder, view.coding, result.timeline)
     return _part(coding, {person: person for person in view.cast}, participant)
 
 

@@ -135,7 +135,7 @@ def _reviewed(result: Result, names: Mapping[str, str]) -> CodedEvents:
     events = [
         CodedEvent(names[e.person], e.action, e.onset_s, e.offset_s, e.apex_s)
         for e in result.coding.events
-        if e.person in names
+        if e.person is not None and e.person in names
     ]
     subjects = list(dict.fromkeys((span.person, span.what) for span in coded))
     return CodedEvents(result.folder, events, subjects, coded)
