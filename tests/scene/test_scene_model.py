@@ -1,5 +1,8 @@
 """`SceneModel` as an engineer calls it."""
 
+from pathlib import Path
+
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -166,3 +169,12 @@ def test_the_small_filters_match_their_definitions(height, width):
     blurred = (windows * np.outer([1, 2, 1], [1, 2, 1])).sum(axis=(2, 3)) / 16
     assert np.abs(blur(plane) - blurred).max() <= 0.5
     assert (grow((plane > 240) * np.uint8(255)) == 255 * (windows > 240).any(axis=(2, 3))).all()
+
+
+def test_a_model_saved_in_format_1_opens():
+    model = SceneModel.load(Path(__file__).with_name("format_1.npz"))
+    image = cv2.resize(film(room(), person(80)), (48, 36), interpolation=cv2.INTER_AREA)
+    mask = model.apply(image)
+    assert model.view.components.dtype.isalignedstruct
+    assert mask[15:28, 23:25].all()
+    assert not mask[:, :16].any()

@@ -1,5 +1,7 @@
 """A nudged or shaking camera, as a shift of the whole picture."""
 
+from typing import Any
+
 import numpy as np
 from numpy import float32
 
@@ -91,10 +93,10 @@ def _vertex(before: float, least: float, after: float) -> float:
 @kernel
 def find_shift(luma: np.ndarray, edges: np.ndarray, covered: np.ndarray) -> tuple[float, float]:
     """How many pixels right and down of its `edges` the picture lies, or NaN if that is unclear."""
-    reach = int(np.int64(_NEAR))  # no literal, for which Numba would compile `_mismatch` again
+    reach: Any = np.int64(_NEAR)  # for a literal, Numba would compile `_mismatch` again
     costs = _mismatch(luma, edges, covered, reach)
     if costs[-1, reach, reach] > _GOOD_MATCH:
-        reach = _REACH
+        reach = np.int64(_REACH)
         costs = _mismatch(luma, edges, covered, reach)
     total = costs[-1]
     y = x = reach

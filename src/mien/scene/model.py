@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from mien.errors import MienError
+from mien.scene.components import COMPONENT
 from mien.scene.lookahead import Glimpse
 from mien.scene.picture import Box, Grid, Picture
 from mien.scene.saving import load_state, save_state
@@ -149,6 +150,9 @@ class SceneModel:
         """A model that continues exactly as the saved one would have."""
         model = cls()
         model._state = load_state(_State, Path(path))
+        if shot := model._state.shot:
+            # An archive forgets that the rows are aligned, and Numba would compile all again.
+            shot.mixture.components = shot.mixture.components.view(COMPONENT)
         return model
 
     def _grid(self, height: int, width: int) -> Grid:
