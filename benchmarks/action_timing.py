@@ -40,7 +40,7 @@ def _animated(image: np.ndarray, moves: list, duration_s: float, fps: int, pose=
 
 def timing(model: Model, work: Path, fps: int, people: int) -> dict[str, object]:
     right: Counter[str] = Counter()
-    errors_s, strengths, stray = [], {}, []
+    errors_s, strengths, stray, flags = [], {}, [], []
     for name, image in islice(unseen("_neutral.jpg"), people):
         moves = [move for _, _, own in SCRIPT for move in own]
         make = partial(_animated, image, moves, SCRIPT_S, fps)
@@ -50,9 +50,11 @@ def timing(model: Model, work: Path, fps: int, people: int) -> dict[str, object]
         for move, event in verdict.pairs:
             errors_s += [event.onset_s - move.onset_s, event.offset_s - move.offset_s]
             strengths.setdefault(event.action, []).append((move.amplitude, event.intensity))
+            flags += [event.partial == (move.amplitude < 1)] if event.action == "blink" else []
     return {
         f"right of {people}": dict(right),
         "stray": stray,
+        "partial is right": f"{sum(flags)} of {len(flags)}",
         "ends within 0.1 s": f"{np.sum(np.abs(errors_s) <= 0.1001)} of {len(errors_s)}",
         "worst end s": round(float(np.abs(errors_s).max()), 3),
         "r of intensity and amplitude": {

@@ -73,8 +73,6 @@ def judge(events):
         if action and right[name]:
             pairs += zip(moves, own, strict=True)
             stray = [event for event in stray if event not in own]
-        if action == "blink":
-            right[name] &= all(event.partial == (moves[0].amplitude < 1) for event in own)
     return Verdict(right, pairs, stray)
 
 

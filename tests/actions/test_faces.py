@@ -38,6 +38,7 @@ def test_every_scene_of_the_script_is_coded_right(scripted):
     assert [(e.action, e.onset_s, e.offset_s) for e in verdict.stray] == [("smile", 0, 18.36)]
     for move, event in verdict.pairs:
         assert (event.onset_s, event.offset_s) == pytest.approx(move[1:3], abs=0.1)
+        assert event.partial == (move.amplitude < 1 if event.action == "blink" else None)
     for action in ("blink", "brow_raise", "brow_lower"):
         pairs = sorted((m.amplitude, e.intensity) for m, e in verdict.pairs if e.action == action)
         assert pairs[0][1] < min(intensity for _, intensity in pairs[1:])
@@ -137,3 +138,14 @@ def test_faces_in_scores_a_picture_in_any_usual_form(portrait):
 def test_faces_in_names_what_is_wrong_with_a_picture(image, cause):
     with pytest.raises(MienError, match=cause):
         mien.faces_in(image)
+
+
+def test_lids_in_profile_are_unobservable_with_a_reason(animated, tmp_path):
+    pictures = animated.pictures([], 3, 10, lambda time_s: (min(35 * time_s, 66), 0, 0))
+    result = mien.code(write_video(tmp_path / "turn.mp4", pictures, 10), tmp_path, only="face")
+    faces = result.faces.to_pandas()
+    assert list(faces.blink_score.isna()) == list(faces.eyes_reason == "turned_away")
+    assert faces.blink_score[faces.yaw_deg < 50].notna().all()
+    assert faces.blink_score[faces.yaw_deg > 58].isna().all() and faces.yaw_deg.max() > 58
+    lost = result.unobservable.to_pandas().query("what == 'blink'")
+    assert list(lost.reason) == ["turned_away"]

@@ -6,11 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from mien.actions.basis import basis
+from mien.actions.features import REASON_NAMES
 from mien.actions.regions import GREY, JOINED_REGIONS, LANDMARKS, REGIONS, components_of
 from mien.actions.signals import sigmoid
 from mien.actions.svm import Svm
+from mien.face.face import TURNED_AWAY
 
 REGION_NAMES = (*REGIONS, *JOINED_REGIONS)
+# From here on the frontal view is mirrored up to its midline, and its flicker passes for blinks.
+LIDS_YAW_DEG = 55.0
 ONE_SIDE_YAW_DEG = 40.0  # from here on, only the nearer half of the face counts
 
 
@@ -52,7 +56,7 @@ class View:
 
     def reasons(self, records: np.ndarray) -> np.ndarray:
         """For each frame, why the region can't be seen, as a place in `REASON_NAMES`."""
-        eyes = records["eyes_reason"].max(1) if self.one_sided else records["eyes_reason"].min(1)
+        eyes = eyes_reasons(records, both=self.one_sided)
         brows, mouth = records["brows_reason"], records["mouth_reason"]
         if self.region == "face":
             return np.maximum.reduce([eyes, brows, mouth])
@@ -82,6 +86,13 @@ class Classifier:
         """From each picture alone. NaN where the region can't be seen."""
         odds = self.odds_slope * self.margins(records)[0] + self.odds_offset
         return np.where(self.view.reasons(records) == 0, sigmoid(odds), np.nan)
+
+
+def eyes_reasons(records: np.ndarray, *, both: bool = False) -> np.ndarray:
+    """Why the lids' actions can't be seen in either eye, or else in `both`."""
+    reasons = records["eyes_reason"].max(1) if both else records["eyes_reason"].min(1)
+    in_profile = (reasons == 0) & (np.abs(records["yaw_deg"]) > LIDS_YAW_DEG)
+    return np.where(in_profile, REASON_NAMES.index(TURNED_AWAY), reasons)
 
 
 def views_of(records: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ class FaceHalf:
     """`track` and `store` may run on different threads, each in the order of the frames."""
 
     def __init__(self, store: Path, settings: Settings) -> None:
+        actions.Model.load(settings.model)  # a bad model is refused before any video is decoded
         self._store = store
         self.tracker = FaceTracker(FaceSettings(focal_length_px=settings.focal_length_px))
         self._records = RecordLog(store / RECORDS, FACE_RECORD)

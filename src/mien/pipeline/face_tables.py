@@ -10,8 +10,10 @@ import numpy as np
 from mien import actions
 from mien.actions.decoding import decode, rest_of, trace_of
 from mien.actions.features import REASON_NAMES
+from mien.actions.lids import BLINK
 from mien.actions.rest import Rest
 from mien.errors import MienError
+from mien.face.face import TURNED_AWAY
 from mien.pipeline.face_store import FEATURES, MEASURES, PARTS, FaceStore, rows_of
 from mien.pipeline.settings import Settings
 from mien.results import Coding, Result, Timeline
@@ -123,10 +125,14 @@ def _write_table(
             kept = np.flatnonzero(persons.codes[start : start + len(piece)] >= 0)
             rows, frames = kept + start, piece["frame"][kept].astype(np.int64)
             start += len(piece)
+            # The near eye's opening is measured further into profile than its actions are.
+            unsaid = np.isnan(scores[BLINK][rows]) if BLINK in scores else np.zeros(len(rows), bool)
+            reasons = {part: piece[f"{part}_reason"][kept] for part in PARTS}
+            reasons["eyes"][unsaid & (reasons["eyes"] == 0)] = store.reasons.index(TURNED_AWAY)
             table.write(
                 {"frame": frames, "time_s": timeline.times_s[timeline.frames.searchsorted(frames)]}
                 | {"person": Labels(persons.codes[rows], persons.names)}
                 | {name: piece[name][kept] for name in MEASURES}
                 | {f"{action}_score": score[rows] for action, score in scores.items()}
-                | {f"{p}_reason": Labels(piece[f"{p}_reason"][kept], store.reasons) for p in PARTS}
+                | {f"{p}_reason": Labels(codes, store.reasons) for p, codes in reasons.items()}
             )
