@@ -196,3 +196,11 @@ def test_something_that_hides_most_of_the_picture_is_no_cut():
         assert overlap(camera.show(coat), coat) > 0.95
         view = camera.model.view
         assert not (view.cut or view.light_change or view.camera_move)
+
+
+def test_a_white_sky_stays_background_while_the_ground_darkens():
+    camera, sky = Camera(SceneModel()), np.zeros((HEIGHT, WIDTH, 3), np.uint8)
+    sky[:30] = 255
+    for gain in [1] * 50 + list(np.linspace(1, 0.5, 20)):
+        camera.background = (room() * gain).astype(np.uint8)
+        assert not camera.show(sky).any()

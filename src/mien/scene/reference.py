@@ -13,7 +13,7 @@ from numpy import float32
 from mien.kernels import kernel
 from mien.scene.components import CELL
 from mien.scene.neighbours import grow
-from mien.scene.picture import BLACK, NEUTRAL, Picture, halve, spread, up_to_white
+from mien.scene.picture import BLACK, NEUTRAL, WHITE, Picture, halve, spread, up_to_white
 from mien.video.frame import Frame
 
 # The planes of `Reference.cells` after U and V. NOISE is the first of three, one for each cue.
@@ -196,9 +196,10 @@ class Reference:
         if overall > 1:
             frame = Frame.from_bgr(image)
             self._overwrite(Picture.from_planes(frame.y, frame.u, frame.v), clipped)
-        elif overall < _GLARE_FADES:
-            # What the glare hid is in the picture alone.
-            self._overwrite(picture, clipped & (grow(grow(covered)) == 0))
+        else:
+            # What the glare hid is in the picture alone, and a bright sky stays white.
+            shown = (picture.cells[0] >= WHITE - 3) | (overall < _GLARE_FADES)
+            self._overwrite(picture, clipped & shown & (grow(grow(covered)) == 0))
 
     def move_to(self, right_px: float, down_px: float) -> tuple[int, int]:
         """Line up with a picture that lies so far from the stored planes.
