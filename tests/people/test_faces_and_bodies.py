@@ -75,3 +75,23 @@ def test_a_merge_reaches_every_table(tmp_path, talking):
     assert {name: getattr(merged, name).num_rows for name in before} == before
     counts = merged.summary.to_pandas().set_index("action")["count"]
     assert counts["present"] == counts["in_zone:all"] == 2
+
+
+def test_two_talking_heads_each_have_their_own_blinks(shared, tmp_path):
+    head = [
+        frame.to_bgr()[:, 160:560]
+        for frame in Video(shared / "clips/talking_head.mp4", end_s=14).frames()
+    ]
+    sides = head[130:220], head[225:315]
+
+    def blinks(name, pictures):
+        result = mien.code(write_video(tmp_path / f"{name}.mp4", pictures, 24), tmp_path / "out")
+        events = (result.coding.events_of(person, "blink") for person in result.coding.persons)
+        return [[event.apex_s for event in own] for own in events]
+
+    together = blinks("both", map(np.hstack, zip(*sides, strict=True)))
+    assert len(together) == 2
+    for number, side in enumerate(sides):
+        (alone,) = blinks(f"side{number}", side)
+        assert alone
+        assert together[number] == pytest.approx(alone, abs=0.1)
