@@ -158,3 +158,10 @@ def test_a_command_imports_only_what_it_needs(tmp_path, arguments, unwanted):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "mien.cli" in imported
     assert not imported & set(unwanted)
+
+
+def test_a_bad_model_fails_before_the_decode(tmp_path, sample, monkeypatch):
+    monkeypatch.setattr(job.Measurer, "update", lambda *_: pytest.fail("decoded"))
+    (tmp_path / "lab.npz").write_text("not a model", "utf-8")
+    with pytest.raises(mien.MienError, match=r"lab\.npz"):
+        mien.code(sample, tmp_path, model=tmp_path / "lab.npz")

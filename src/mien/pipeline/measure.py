@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
+from mien.kernels import announcing_compilation
 from mien.pipeline.settings import Settings
 from mien.pipeline.threads import Behind, opencv_unthreaded
 from mien.results.columns import RecordLog
@@ -56,7 +57,7 @@ class Measurer:
         store = draft / MEASURED
         self._frames = RecordLog(store / FRAMES, _FRAME_RECORD)
         self._masks: MaskWriter | None = None
-        self._behind, self._files = Behind(threaded=threaded), ExitStack()
+        self._behind, self._exits = Behind(threaded=threaded), ExitStack()
         self.face = self.scene = None
         # Each half is slow to import, so one that doesn't run isn't.
         if settings.only != "scene":
@@ -97,15 +98,16 @@ class Measurer:
         if self._masks is None:
             height, width = mask.shape
             writer = MaskWriter(self._draft / MASKS, width, height, self._fps)
-            self._masks = self._files.enter_context(writer)
+            self._masks = self._exits.enter_context(writer)
         self._masks.write(mask, time_s)
 
     def __enter__(self) -> Self:
-        self._files.enter_context(opencv_unthreaded())
+        self._exits.enter_context(opencv_unthreaded())
+        self._exits.enter_context(announcing_compilation())
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._files:
+        with self._exits:
             self._behind.finish()
         self._frames.flush()
         for half in (self.face, self.scene):

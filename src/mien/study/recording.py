@@ -12,6 +12,7 @@ from mien.pipeline.settings import STAGE_TWO, Settings
 from mien.results.editor import Editor
 from mien.results.folder import drafting, edit_lock, is_result
 from mien.results.writer import refresh
+from mien.study.register import stem_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -86,7 +87,7 @@ def code(
     """
     path = Path(video)
     chosen = Settings.read(settings) if isinstance(settings, str | Path) else settings or Settings()
-    folder = Path(out) / (path.resolve().name if path.is_dir() else path.stem)
+    folder = Path(out) / stem_of(path)
     code_recording(path, folder, chosen.changed(**changes), progress=progress)
     return load(folder)
 
