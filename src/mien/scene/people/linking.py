@@ -124,8 +124,8 @@ def are_people(
     went_far = (travel > _FAR) & (areas > _SMALL * typical)
     found = faced | walked & (large | went_far) | large & (stirring > _STIRRING) & ~lit
     # A sitter who is part of the background shows in pieces: a hand here, a strand of hair there.
-    for sitter in np.flatnonzero(found & (travel < _FAR) & (areas > 0)):
-        for piece in np.flatnonzero(found & ~faced & (areas < _LARGE * areas[sitter])):
+    for sitter in np.flatnonzero(found & (travel < _FAR) & (areas > 0)).tolist():
+        for piece in np.flatnonzero(found & ~faced & (areas < _LARGE * areas[sitter])).tolist():
             found[piece] = not _is_within(chains[piece], chains[sitter])
     return found.tolist()
 
@@ -137,11 +137,12 @@ def _extent(chain: Sequence[Track]) -> tuple[np.ndarray, np.ndarray]:
 
 def _is_within(chain: Sequence[Track], other: Sequence[Track]) -> bool:
     """Whether one chain stays in the place and the time of another."""
+    if chain[0].start_s < other[0].start_s - 1 or chain[-1].end_s > other[-1].end_s + 1:
+        return False
     (least, most), (outer_least, outer_most) = _extent(chain), _extent(other)
     slack = 0.15 * (outer_most[2:] - outer_least[:2])
     inside = (least[:2] > outer_least[:2] - slack) & (most[2:] < outer_most[2:] + slack)
-    during = other[0].start_s - 1 < chain[0].start_s and chain[-1].end_s < other[-1].end_s + 1
-    return during and bool(inside.all())
+    return bool(inside.all())
 
 
 def _deeds(chain: Sequence[Track]) -> tuple[float, float, float, float]:
