@@ -14,7 +14,6 @@ from benchmarks import SHARED
 from benchmarks.body_labels import LIMBS, Labelled, label_people
 from mien.pipeline.scene_half import SceneHalf
 from mien.pipeline.settings import Settings
-from mien.scene import GLIMPSES
 from mien.video import Video
 
 # Each video, its true masks, and how many frames apart it is labelled.
@@ -35,7 +34,7 @@ def named_parts(video_path: Path, frames: set[int]) -> dict[int, np.ndarray]:
     video, found = Video(video_path), {}
     with tempfile.TemporaryDirectory() as scratch:
         half = SceneHalf(Path(scratch), Settings(), video.fps)
-        half.look_ahead(video.glimpses(GLIMPSES))
+        half.look_ahead(video.glimpses())
         for frame in video.frames():
             view = half.update(frame, [])
             if frame.index in frames:

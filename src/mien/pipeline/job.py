@@ -3,7 +3,6 @@
 import logging
 import shutil
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -41,19 +40,21 @@ def measure(
     """Run stage one. Returns the `SOURCE_ENTRIES` of `run.json`."""
     threaded = threads != 1
     expected = round(video.span_s * video.fps) if video.span_s else None
+    # The hash and the first look begin while the halves are still being imported.
     with (
-        ThreadPoolExecutor(1) as pool,
+        ahead(map(source.content_hash, [video.path]), threaded=threaded) as digests,
+        ahead(video.glimpses(), threaded=threaded and settings.only != "face") as glimpses,
         Measurer(draft, settings, video.fps, threaded=threaded) as measurer,
     ):
-        digest = pool.submit(source.content_hash, video.path)
-        measurer.look_ahead(video)
+        measurer.look_ahead(glimpses)
         with ahead(video.frames(), threaded=threaded) as frames:
             for done, frame in enumerate(frames, 1):
                 measurer.update(frame)
                 if progress:
                     progress(done, expected)
+        digest = next(digests)
     return {
-        "input": {"sha256": digest.result()},
+        "input": {"sha256": digest},
         "width": video.width,
         "height": video.height,
         "fps": video.fps,

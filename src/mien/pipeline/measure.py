@@ -1,6 +1,6 @@
 """Stage one: stream frames through both halves into compact measurements on disk."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from mien.pipeline.settings import Settings
 from mien.pipeline.threads import Behind, opencv_unthreaded
 from mien.results.columns import RecordLog
 from mien.results.folder import MEASURED
-from mien.video import Frame, MaskWriter, Video
+from mien.video import Frame, MaskWriter
 
 if TYPE_CHECKING:
     from mien.face import Face
@@ -69,12 +69,10 @@ class Measurer:
 
             self.scene = SceneHalf(store, settings, fps)
 
-    def look_ahead(self, video: Video) -> None:
+    def look_ahead(self, glimpses: Iterable[Frame]) -> None:
         """For a file: a first look at sparse frames, before the first `update`."""
         if self.scene:
-            from mien.scene import GLIMPSES
-
-            self.scene.look_ahead(video.glimpses(GLIMPSES))
+            self.scene.look_ahead(glimpses)
 
     def update(self, frame: Frame) -> Seen:
         self._frames.append((frame.index, round(frame.time_s, 6)))

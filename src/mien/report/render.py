@@ -93,7 +93,7 @@ def _figures(
         tempfile.TemporaryDirectory() as scratch,
         Measurer(Path(scratch), settings, video.fps, threaded=False) as measurer,
     ):
-        measurer.look_ahead(video)
+        measurer.look_ahead(video.glimpses())
         for frame in video.frames():
             seen = measurer.update(frame)
             if frame.time_s >= first_s - SLIVER_S:

@@ -14,9 +14,6 @@ from mien.scene.neighbours import blur, grow
 from mien.scene.picture import Picture, spread
 from mien.scene.reference import FIRST_NOISE, Reference
 
-GLIMPSES = 32
-"""How many frames `SceneModel.look_ahead` should be given."""
-
 _SAME = 12  # grey levels, summed over Y, U and V
 _SAME_LIGHT = 1.25
 _TRUST_S = 2.0  # the result counts as seen for this long

@@ -101,7 +101,7 @@ class SceneModel:
         )
 
     def look_ahead(self, glimpses: Iterable[Frame]) -> None:
-        """Before the first frame, take about `GLIMPSES` frames from all over a file, in order.
+        """Before the first frame, take frames from all over a file, as `Video.glimpses` gives.
 
         They show the background behind whoever is there when the file, or a shot in it, starts.
         """

@@ -87,7 +87,7 @@ class Video:
                 f"{self.path} has no frames from {self.start_s or 0:g} s to {until}{cause}."
             )
 
-    def glimpses(self, count: int) -> Iterator[Frame]:
+    def glimpses(self, count: int = 32) -> Iterator[Frame]:
         """Up to `count` frames spread over the span, in order, for a first look.
 
         They are the ones cheapest to decode, so they may be fewer, and unevenly spaced. Their
