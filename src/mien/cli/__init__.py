@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -13,7 +14,7 @@ from mien.cli import agree, code, demo, export, learn, live, models, render, rev
 from mien.cli.messages import StderrHandler, fail
 from mien.errors import MienError
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "code": code.code,
     "demo": demo.demo,
     "live": live.live,

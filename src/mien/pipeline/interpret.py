@@ -55,8 +55,8 @@ def _is_excluded(trail: FaceTrail, settings: Settings) -> bool:
     """Whether a face is mostly in an excluded area, such as a screen or a mirror."""
     if not settings.excluded:
         return False
-    from mien.scene.people.zones import Zone
+    from mien.pipeline.scene_half import zones_of
 
     x_px, y_px = (trail.boxes_px[:, :2] + trail.boxes_px[:, 2:] / 2).T
-    areas = [Zone(name, tuple(map(tuple, corners))) for name, corners in settings.excluded.items()]
+    areas = zones_of(settings.excluded)
     return bool(np.any([area.contains(x_px, y_px) for area in areas], axis=0).mean() > 0.5)

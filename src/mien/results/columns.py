@@ -40,7 +40,9 @@ def arrow_array(values: np.ndarray | Labels) -> pa.Array:
     if values.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(arrow_array(values.ravel()), values.shape[1])
     data = np.ascontiguousarray(values)
-    missing = np.isnan(data) if data.dtype.kind == "f" else getattr(values, "mask", np.False_)
+    missing = (
+        np.isnan(data) if data.dtype.kind == "f" else np.asarray(getattr(values, "mask", False))
+    )
     buffers = [
         _bits(~missing) if missing.any() else None,
         _bits(data) if data.dtype == bool else pa.py_buffer(data),

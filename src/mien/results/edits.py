@@ -102,4 +102,5 @@ def _change(stored: dict[str, Any]) -> Change:
         key: tuple(Anchor(*map(float, a)) for a in stored.get(key, ())) for key in ("who", "other")
     }
     lists = {key: tuple(stored.get(key, ())) for key in ("actions", "was_s")}
-    return Change(**(stored | anchors | lists))
+    fields: dict[str, Any] = stored | anchors | lists
+    return Change(**fields)
