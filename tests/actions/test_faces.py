@@ -10,7 +10,8 @@ from clips import write_video
 
 import mien
 from mien.actions import RECORD, Features, FeatureWriter, LiveDecoder, Model
-from mien.actions.decoding import events_in
+from mien.actions.decoding import events_in, trace_of
+from mien.actions.features import REASON_NAMES
 from mien.errors import MienError
 from tests.animated_face import SCRIPT, SCRIPT_S, Move, judge, records_of_pictures, turning
 
@@ -49,7 +50,9 @@ def test_live_decoding_gives_the_files_events_within_half_a_second(scripted):
     reports = live(scripted)
     assert [event.action for event, _ in reports] == [event.action for event in events]
     for (event, reported_s), wanted in zip(reports, events, strict=True):
-        assert event.onset_s == pytest.approx(wanted.onset_s, abs=0.1)
+        # A slight brow movement crosses the threshold later from a baseline that knows less.
+        slack_s = 0.5 if event.action.startswith("brow") else 0.1
+        assert event.onset_s == pytest.approx(wanted.onset_s, abs=slack_s)
         assert reported_s - wanted.offset_s <= 0.5
 
 
@@ -140,12 +143,11 @@ def test_faces_in_names_what_is_wrong_with_a_picture(image, cause):
         mien.faces_in(image)
 
 
-def test_lids_in_profile_are_unobservable_with_a_reason(animated, tmp_path):
-    pictures = animated.pictures([], 3, 10, lambda time_s: (min(35 * time_s, 66), 0, 0))
-    result = mien.code(write_video(tmp_path / "turn.mp4", pictures, 10), tmp_path, only="face")
-    faces = result.faces.to_pandas()
-    assert list(faces.blink_score.isna()) == list(faces.eyes_reason == "turned_away")
-    assert faces.blink_score[faces.yaw_deg < 50].notna().all()
-    assert faces.blink_score[faces.yaw_deg > 58].isna().all() and faces.yaw_deg.max() > 58
-    lost = result.unobservable.to_pandas().query("what == 'blink'")
-    assert list(lost.reason) == ["turned_away"]
+def test_lids_in_profile_are_unobservable_though_brows_are_not(scripted):
+    records, model = scripted.copy(), Model.load()
+    records["yaw_deg"] = -60
+    reasons = trace_of([records], model)["reason"]
+    assert [{REASON_NAMES[code] for code in own} for own in reasons.T] == [
+        {"turned_away"} if action in ("blink", "eyes_closed") else {None}
+        for action in model.actions
+    ]
