@@ -194,7 +194,7 @@ def animated_lessons(work: Path) -> Iterator[Lesson]:
         EYES_CLOSED if part == "lids" else part: [Example(onset_s + 0.05, offset_s - 0.05)]
         for part, (onset_s, offset_s) in moves.items()
     }
-    coded = dict.fromkeys((*examples, SMILE), ((0, duration_s),))
+    coded = dict.fromkeys(examples, ((0, duration_s),))
     for file, image in photographs("london", "_neutral.jpg"):
         if is_london_pupil(participant := f"london {file[:3]}"):
             records = cached(
@@ -202,6 +202,11 @@ def animated_lessons(work: Path) -> Iterator[Lesson]:
             )
             yield Lesson(
                 participant, records, examples, coded, made_up=True, weight=ANIMATED_WEIGHT
+            )
+            # Seen from below, a mouth's corners rise. Only these faces show that it is no smile.
+            unsmiling = {SMILE: [(0, duration_s)]}
+            yield Lesson(
+                participant, records, {}, unsmiling, made_up=True, weight=2 * ANIMATED_WEIGHT
             )
 
 
