@@ -1,7 +1,8 @@
 """Whole processes against their peers, interleaved: `python -m benchmarks.speed [CASE...]`.
 
 The first run encodes the inputs and installs the face peer in an environment of its own. Both are
-kept in the temporary folder. Run it on a quiet machine.
+kept in the temporary folder. Run it on a quiet machine, with Mien's libraries compiled to bytecode,
+as pip leaves them.
 """
 
 import argparse
@@ -108,10 +109,10 @@ def compare(name, case, repeats):
     path = input_of(case)
     decode = peer_command(case._replace(peer="decode"), path)
     timed(mien_command(SHARED / "clips/grid/bbaf2n.mpg", case.only))
-    runs = [
-        (timed(mien_command(path, case.only)), timed(peer_command(case, path)), timed(decode))
-        for _ in range(repeats)
-    ]
+    runs = []
+    for _ in range(repeats):
+        own, peer = timed(mien_command(path, case.only)), timed(peer_command(case, path))
+        runs.append((own, peer, peer if case.peer == "decode" else timed(decode)))
     (wall, cpu), (peer_wall, peer_cpu), (decode_wall, _) = np.median(runs, axis=0)
     print(
         f"| {name} | {case.peer} | {wall:.1f} | {peer_wall:.1f} | **{peer_wall / wall:.2f}×** "

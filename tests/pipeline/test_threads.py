@@ -9,7 +9,7 @@ from mien.pipeline.threads import Behind, ahead
 @pytest.mark.parametrize("count", [0, 1, 4, 101])
 def test_items_and_calls_keep_their_order(count):
     behind, done = Behind(threaded=True), []
-    with ahead(iter(range(count)), threaded=True) as items:
+    with ahead(iter(range(count)), 12) as items:
         for item in items:
             behind.run(partial(done.append, item))
     behind.finish()
@@ -18,7 +18,7 @@ def test_items_and_calls_keep_their_order(count):
 
 def test_errors_cross_threads():
     failing = (1 / n for n in range(9, -1, -1))
-    with pytest.raises(ZeroDivisionError), ahead(failing, threaded=True) as items:
+    with pytest.raises(ZeroDivisionError), ahead(failing, 12) as items:
         list(items)
     behind = Behind(threaded=True)
     with pytest.raises(ZeroDivisionError):
@@ -29,7 +29,7 @@ def test_errors_cross_threads():
 
 def test_reading_ahead_is_bounded_and_stops_with_its_reader():
     made, before = [], threading.active_count()
-    with ahead((made.append(n) for n in range(10_000)), threaded=True) as items:
+    with ahead((made.append(n) for n in range(10_000)), 12) as items:
         next(items)
     assert len(made) < 50
     assert threading.active_count() <= before

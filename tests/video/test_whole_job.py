@@ -30,7 +30,7 @@ def code_four_rotations(pictures, folder, **encoding):
             **encoding,
         )
         result = mien.code(path, folder, only="face")
-        events.append(result.events.select(["action", "onset_frame", "offset_frame"]).to_pylist())
+        events.append(result.events.to_pylist())
         angles.append([result.faces[f"{axis}_deg"].to_numpy() for axis in ("yaw", "pitch", "roll")])
     return events, np.array(angles)
 
@@ -42,14 +42,18 @@ def test_the_same_pixels_at_four_rotations_give_the_same_events_and_pose(picture
         greys, tmp_path, options={"qp": "0", "preset": "ultrafast"}
     )
     assert "blink" in [event["action"] for event in events[0]]
-    assert events == [events[0]] * 4
+    frames = [[(e["action"], e["onset_frame"], e["offset_frame"]) for e in own] for own in events]
+    assert frames == [frames[0]] * 4
     assert np.abs(angles - angles[0]).max() < 0.01
 
 
 def test_four_rotations_compressed_apart_agree_within_a_degree_as_a_rule(pictures, tmp_path):
     events, angles = code_four_rotations(pictures[:75], tmp_path)
-    blinks = [[each["onset_frame"] for each in own if each["action"] == "blink"] for own in events]
-    assert blinks == [pytest.approx(blinks[0], abs=1)] * 4
+    # These are four different pictures, so a doubtful blink may be in some and not in others.
+    blinks = [[each for each in own if each["action"] == "blink"] for own in events]
+    sure = [[each["onset_frame"] for each in own if each["confidence"] > 0.8] for own in blinks]
+    assert sure[0]
+    assert sure == [pytest.approx(sure[0], abs=1)] * 4
     assert np.mean(np.abs(angles[1:] - angles[0]) < 1) > 0.9
 
 

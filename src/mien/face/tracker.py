@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from mien.face.crops import Box
 from mien.face.face import Face
+from mien.face.foresight import Foresight
 from mien.face.head import FaceSettings
-from mien.face.look import Look, look_at
+from mien.face.look import Look
 from mien.face.mesh import Mesh
 from mien.face.person import Roster
 from mien.face.search import SWEEP_S, Search, covers
@@ -23,14 +24,20 @@ class FaceTracker:
     def __init__(self, settings: FaceSettings | None = None) -> None:
         self._settings = settings or FaceSettings()
         self._mesh, self._search, self._roster = Mesh(), Search(), Roster()
+        self._foresight = Foresight(self._mesh)
         self._tracks: list[Track] = []
         self._track_count = 0
         self._missed: list[tuple[float, Box]] = []
         self._first_s, self._last_s = math.inf, -math.inf
         self._size = (0, 0)
 
-    def update(self, frame: Frame, hints: Iterable[Box] = ()) -> list[Face]:
-        """The faces in `frame`, oldest track first. `hints` are boxes in which a head is likely."""
+    def update(
+        self, frame: Frame, hints: Iterable[Box] = (), following: Frame | None = None
+    ) -> list[Face]:
+        """The faces in `frame`, oldest track first. `hints` are boxes in which a head is likely.
+
+        Given the `following` frame, other threads begin on it. That changes no result.
+        """
         time_s, size = frame.time_s, (frame.width, frame.height)
         self._first_s, self._last_s = min(self._first_s, time_s), time_s
         followed = self._follow(frame) if size == self._size else {}
@@ -43,6 +50,8 @@ class FaceTracker:
         ]
 
         known = [look.sighting.next_window for look in followed.values()]
+        if following:
+            self._foresight.order(following, known)
         places = [*(box for _, box in self._missed), *hints]
         detections = self._search.update(frame, known, places, urgent=bool(ended))
         for look in new_looks(self._mesh, frame, detections, known):
@@ -81,7 +90,7 @@ class FaceTracker:
         """The tracks that go on, each with its look."""
         followed: dict[Track, Look] = {}
         for track in self._tracks:
-            look = look_at(self._mesh, frame, track.look.sighting.next_window)
+            look = self._foresight.look(frame, track.look.sighting.next_window)
             if not look or not track.continues_in(look, frame):
                 continue
             followed[track] = look

@@ -28,8 +28,8 @@ class FaceHalf:
         self._records = RecordLog(store / RECORDS, FACE_RECORD)
         self._features = actions.FeatureWriter(store / FEATURES)
 
-    def track(self, frame: Frame, heads: Iterable[Box]) -> list[Face]:
-        return self.tracker.update(frame, heads)
+    def track(self, frame: Frame, heads: Iterable[Box], following: Frame | None) -> list[Face]:
+        return self.tracker.update(frame, heads, following)
 
     def store(self, frame: Frame, faces: Sequence[Face]) -> list[np.ndarray]:
         """Returns each face's features, as they were stored."""

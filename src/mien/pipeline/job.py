@@ -4,6 +4,8 @@ import logging
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +26,20 @@ Reporter = Callable[..., None]
 
 SOURCE_ENTRIES = ("input", "width", "height", "fps", "lost")
 
+# Decoding runs ahead by up to 90 MB of frames.
+_AHEAD_PX, _MOST_AHEAD = 60_000_000, 400
+# Up to this size one thread decodes faster than faces are tracked, and more only cost CPU time.
+_OUTRUNS_FACES_PX = 500_000
+
 _log = logging.getLogger(__name__)
 
 
 def open_video(path: Path, settings: Settings, threads: int = 0) -> Video:
     s = settings
-    return Video(
-        path, fps=s.fps, start_s=s.start_s, end_s=s.end_s, fields=s.fields, threads=threads
-    )
+    opened = partial(Video, path, fps=s.fps, start_s=s.start_s, end_s=s.end_s, fields=s.fields)
+    video = opened(threads=threads)
+    is_small = video.width * video.height <= _OUTRUNS_FACES_PX
+    return opened(threads=1) if is_small and s.only != "scene" and threads != 1 else video
 
 
 def measure(
@@ -40,18 +48,21 @@ def measure(
     """Run stage one. Returns the `SOURCE_ENTRIES` of `run.json`."""
     threaded = threads != 1
     expected = round(video.span_s * video.fps) if video.span_s else None
-    # The hash and the first look begin while the halves are still being imported.
+    lead = min(_AHEAD_PX // (video.width * video.height), _MOST_AHEAD) + 1
+    glimpses = () if settings.only == "face" else chain(video.glimpses(), [None])
+    # Hashing and decoding begin while the halves are still being imported.
     with (
-        ahead(map(source.content_hash, [video.path]), threaded=threaded) as digests,
-        ahead(video.glimpses(), threaded=threaded and settings.only != "face") as glimpses,
+        ahead(map(source.content_hash, [video.path]), int(threaded)) as digests,
+        ahead(chain(glimpses, video.frames()), lead * threaded) as decoded,
         Measurer(draft, settings, video.fps, threaded=threaded) as measurer,
     ):
-        measurer.look_ahead(glimpses)
-        with ahead(video.frames(), threaded=threaded) as frames:
-            for done, frame in enumerate(frames, 1):
-                measurer.update(frame)
-                if progress:
-                    progress(done, expected)
+        if glimpses:
+            measurer.look_ahead(iter(decoded.__next__, None))
+        for done, (frame, following) in enumerate(pairwise(chain(decoded, [None])), 1):
+            assert frame
+            measurer.update(frame, following if threaded else None)
+            if progress:
+                progress(done, expected)
         digest = next(digests)
     return {
         "input": {"sha256": digest},

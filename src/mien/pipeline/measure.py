@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from mien.kernels import announcing_compilation
 from mien.pipeline.settings import Settings
 from mien.pipeline.threads import Behind, opencv_unthreaded
 from mien.results.columns import RecordLog
@@ -74,11 +73,12 @@ class Measurer:
         if self.scene:
             self.scene.look_ahead(glimpses)
 
-    def update(self, frame: Frame) -> Seen:
+    def update(self, frame: Frame, following: Frame | None = None) -> Seen:
+        """Where the `following` frame is known, work on its faces begins on other threads."""
         self._frames.append((frame.index, round(frame.time_s, 6)))
         faces, view = [], None
         if self.face:
-            faces = self.face.track(frame, self.scene.heads if self.scene else ())
+            faces = self.face.track(frame, self.scene.heads if self.scene else (), following)
             self._behind.run(partial(self._store_faces, frame, faces))
         if self.scene:
             view = self.scene.update(frame, [(face.track, face.box) for face in faces])
@@ -100,6 +100,8 @@ class Measurer:
         self._masks.write(mask, time_s)
 
     def __enter__(self) -> Self:
+        from mien.kernels import announcing_compilation
+
         self._exits.enter_context(opencv_unthreaded())
         self._exits.enter_context(announcing_compilation())
         return self

@@ -12,14 +12,14 @@ import cv2
 Item = TypeVar("Item")
 
 # Items cross between threads in batches, since each crossing costs a wake-up and the GIL.
-BATCH = 4
-BATCHES_AHEAD = 3
+BATCH = 8
+BATCHES_BEHIND = 2
 
 
 @contextmanager
-def ahead(items: Iterator[Item], *, threaded: bool) -> Iterator[Iterator[Item]]:
-    """The same items, made a few steps ahead on another thread. Its errors surface in the taker."""
-    if not threaded:
+def ahead(items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
+    """The same items, made about `count` ahead on another thread, or as they are taken if 0."""
+    if not count:
         yield items
         return
     pool = ThreadPoolExecutor(1, "mien-ahead")
@@ -33,7 +33,7 @@ def ahead(items: Iterator[Item], *, threaded: bool) -> Iterator[Iterator[Item]]:
             yield from batch
 
     try:
-        pending = deque(order() for _ in range(BATCHES_AHEAD))
+        pending = deque(order() for _ in range(0, count, BATCH))
         yield take()
     finally:
         pool.shutdown(cancel_futures=True)
@@ -66,7 +66,7 @@ class Behind:
         if len(self._batch) == BATCH:
             self._pending.append(self._pool.submit(_run_all, self._batch))
             self._batch = []
-            if len(self._pending) > BATCHES_AHEAD:
+            if len(self._pending) > BATCHES_BEHIND:
                 self._pending.popleft().result()
 
     def finish(self) -> None:
