@@ -53,21 +53,21 @@ def repeat(clip, path, minutes):
 
 
 def run(path, out):
-    """Frames, peak MB, frames a second in each tenth, and seconds after the last frame."""
+    """Frames, peak MB, frames a CPU second in each tenth, and CPU seconds after the last frame."""
     import mien
 
     marks = []
 
     def mark(done, _):
         if done % FPS == 1:
-            marks.append((done, time.perf_counter()))
+            marks.append((done, time.process_time()))
 
     frames = mien.code(path, out, progress=mark).run["frames"]
-    after_s = time.perf_counter() - marks[-1][1]
-    done, clock_s = np.array(marks[1:])[np.linspace(0, len(marks) - 2, 11).astype(int)].T
+    after_s = time.process_time() - marks[-1][1]
+    done, cpu_s = np.array(marks[1:])[np.linspace(0, len(marks) - 2, 11).astype(int)].T
     unit = 1 if sys.platform == "darwin" else 1024
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
-    return frames, peak_mb, np.diff(done) / np.diff(clock_s), after_s
+    return frames, peak_mb, np.diff(done) / np.diff(cpu_s), after_s
 
 
 def apart(function, *arguments):
@@ -81,9 +81,7 @@ def main():
     parser.add_argument("--height", type=int, default=1080)
     parser.add_argument("--clips", nargs="+", choices=CLIPS, default=["face"])
     arguments = parser.parse_args()
-    print(
-        "| clip | minutes | frames | peak MB | first tenth, fps | last tenth, fps | stage two, s |"
-    )
+    print("| clip | minutes | frames | peak MB | first tenth | last tenth | stage two, s |")
     print("|---" * 7 + "|")
     for name in arguments.clips:
         with tempfile.TemporaryDirectory() as scratch:

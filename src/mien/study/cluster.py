@@ -14,7 +14,7 @@ class Cluster:
         try:
             import distributed
         except ImportError:
-            raise MienError("--scheduler needs Dask: pip install 'mien[cluster]'") from None
+            raise MienError("--scheduler needs Dask: pip install distributed") from None
         try:
             self._client = distributed.Client(address, set_as_default=False)
         except (OSError, ValueError, RuntimeError, TypeError) as error:

@@ -23,6 +23,7 @@ from mien.results.folder import is_result
 from mien.study import labels
 from mien.study.batch import code_study
 from mien.study.recording import code
+from mien.study.register import stem_of
 from mien.study.sheet import is_study_sheet, read_sheet
 from mien.study.study import Study
 
@@ -152,7 +153,7 @@ def _checked(coding: CodedEvents) -> CodedEvents:
 
 def _result(video: Path, out: Path) -> Result:
     """Features are computed once: a result of the same video serves, whatever its settings."""
-    folder = out / (video.resolve().name if video.is_dir() else video.stem)
+    folder = out / stem_of(video)
     if is_result(folder):
         result = Result(folder)
         if result.run["input"].get("sha256") == source.content_hash(video):
