@@ -46,11 +46,11 @@ def training(work):
         assert result.complete
         Editor(result.folder).mark_reviewed(0, result.run["end_s"], actions=ACTIONS)
     folders = [result.folder for result in results]
-    copies = [shutil.copytree(f, work / f"{n}/{f.name}") for n in range(10) for f in folders[::3]]
-    for name, chosen in {"all": folders, "a third": folders[::3], "ten thirds": copies}.items():
-        began = time.perf_counter()
-        mien.train(chosen, actions=ACTIONS if name == "all" else ACTIONS[:2])
-        show(f"`train`: {name}, {len(chosen)} clips", time.perf_counter() - began)
+    copies = [shutil.copytree(f, work / f"{n}/{n}-{f.name}") for n in range(10) for f in folders]
+    for chosen in (folders, copies):
+        began = time.process_time()
+        mien.train(chosen, actions=ACTIONS)
+        show(f"`train` on the results of {len(chosen)} clips, CPU", time.process_time() - began)
 
 
 if __name__ == "__main__":
