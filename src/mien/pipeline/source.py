@@ -29,12 +29,6 @@ def describe(path: Path, folder: Path) -> dict[str, Any]:
     return {"path": str(path), "relative": relative, "bytes": size, "stamp": stamp}
 
 
-def read_source(folder: Path) -> dict[str, Any]:
-    """Empty if `private/` was removed, or the result is of a stream."""
-    record = folder / PRIVATE / SOURCE
-    return json.loads(record.read_bytes()) if record.exists() else {}
-
-
 def write_source(folder: Path, description: dict[str, Any]) -> None:
     with replacing(folder / PRIVATE / SOURCE) as draft:
         draft.write_text(json.dumps(description, indent=1), encoding="utf-8")

@@ -69,6 +69,12 @@ def read_run(folder: Path) -> dict[str, Any]:
     return run
 
 
+def read_source(folder: Path) -> dict[str, Any]:
+    """Empty if `private/` was removed, or the result is of a stream."""
+    record = folder / PRIVATE / SOURCE
+    return json.loads(record.read_bytes()) if record.exists() else {}
+
+
 def write_run(folder: Path, run: dict[str, Any]) -> None:
     with replacing(folder / RUN) as draft:
         draft.write_text(json.dumps(run, indent=1, allow_nan=False) + "\n", encoding="utf-8")

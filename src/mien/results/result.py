@@ -1,6 +1,5 @@
 """A result folder, read with the user's edits applied."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -16,7 +15,7 @@ from mien.results.columns import ROWS_IN_PIECE, numpy_columns
 from mien.results.corrections import Corrected, UnfitEdit, correct
 from mien.results.edits import Edit, read_log
 from mien.results.events import Coding, Event, Span
-from mien.results.folder import PRIVATE, SOURCE, read_run
+from mien.results.folder import read_run, read_source
 from mien.results.roster import Roster
 from mien.results.sightings import Sightings
 from mien.results.summary import summarise
@@ -57,9 +56,8 @@ class Result:
     @property
     def video_path(self) -> Path | None:
         """The recording, if it is where it was, or has moved together with the result."""
-        if not (record := self.folder / PRIVATE / SOURCE).exists():
+        if not (source := read_source(self.folder)):
             return None
-        source = json.loads(record.read_bytes())
         places = [self.folder / source["relative"], Path(source["path"])]
         return next(
             (place.resolve() for place in places if _has_size(place, source["bytes"])), None

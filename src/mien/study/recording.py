@@ -10,7 +10,7 @@ from mien.errors import MienError
 from mien.pipeline import source
 from mien.pipeline.settings import STAGE_TWO, Settings
 from mien.results.editor import Editor
-from mien.results.folder import drafting, edit_lock, is_result
+from mien.results.folder import drafting, edit_lock, is_result, read_source
 from mien.results.writer import refresh
 from mien.study.register import stem_of
 
@@ -133,7 +133,7 @@ def is_current(path: Path, folder: Path, settings: Settings) -> bool:
     """
     if not (result := _earlier_run(path, folder)) or not _fits(result, settings):
         return False
-    if source.read_source(folder) != source.describe(path, folder):
+    if read_source(folder) != source.describe(path, folder):
         # The video was moved or touched, but is the same. The report must find it again.
         return False
     with edit_lock(folder):
@@ -159,7 +159,7 @@ def _earlier_run(path: Path, folder: Path) -> results.Result | None:
         return None
     result, was, now = (
         results.Result(folder),
-        source.read_source(folder),
+        read_source(folder),
         source.describe(path, folder),
     )
     same_place = any(was.get(key) == now[key] for key in ("path", "relative"))

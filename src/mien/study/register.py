@@ -17,7 +17,7 @@ from filelock import FileLock
 from mien.errors import MienError
 from mien.files import replacing
 from mien.pipeline import source
-from mien.results.folder import PRIVATE, is_result
+from mien.results.folder import PRIVATE, is_result, read_source
 
 FORMAT = 1
 FILENAME = "study.json"
@@ -39,7 +39,7 @@ def is_registered(out: Path) -> bool:
 
 def video_of(folder: Path) -> Path:
     """Where a result's video is, or was. The folder stands in if that is not known."""
-    was = source.read_source(folder)
+    was = read_source(folder)
     near = (folder / was.get("relative", "")).resolve()
     return near if near.exists() else Path(was["path"])
 
@@ -157,7 +157,7 @@ class Register:
 
     def _has_size(self, name: str, video: Path) -> bool:
         """Cameras use their file names again. Coding checks the whole hash later."""
-        was = source.read_source(self.out / name)
+        was = read_source(self.out / name)
         if not was or not video.exists():
             return True
         return was["bytes"] == source.describe(video, self.out / name)["bytes"]
@@ -165,7 +165,7 @@ class Register:
     def _is_occupied(self, name: str) -> bool:
         path = self.out / name
         within = (self.out / parent for parent in PurePosixPath(name).parents[:-1])
-        has_source = is_result(path) and bool(source.read_source(path))
+        has_source = is_result(path) and bool(read_source(path))
         return path.is_file() or has_source or any(map(is_result, within))
 
     def _place(self, path: Path) -> dict[str, str]:
