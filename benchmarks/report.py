@@ -22,7 +22,7 @@ FPS, EVENTS_AN_HOUR, REPEATS, STEPS = 30, 5000, 5, 120
 
 # As at the end of `mien code`: what wrote the tables is imported, and the result has been read.
 WRITE = """
-import sys, time, mien.pipeline.job, pyarrow.compute
+import sys, time, mien.pipeline.job
 from mien.results import Result
 result = Result(sys.argv[1])
 result.coding, result.timeline, result.roster

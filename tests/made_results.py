@@ -1,11 +1,11 @@
 """Synthetic results with known contents, written through Mien's own writers."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from mien.pipeline import source
 from mien.results import Coding, Event, Result, Span, Timeline
 from mien.results.columns import Labels, TableWriter
 from mien.results.folder import drafting, edit_lock, publish
@@ -57,8 +57,7 @@ def make_result(
         described["lost"] = [{"start_s": a, "end_s": b, "reason": "damaged"} for a, b in lost]
         write_coding(draft, coding, timeline, described | (run or {}))
         if video is not None:
-            source = {"path": str(video), "relative": str(video), "bytes": video.stat().st_size}
-            (draft / "private/source.json").write_text(json.dumps(source), encoding="utf-8")
+            source.write_source(draft, source.describe(video, folder))
         with edit_lock(folder):
             publish(draft, folder, summarise_draft(draft, folder).run)
     return Result(folder)

@@ -10,7 +10,7 @@ import cv2
 import pytest
 
 import mien
-from mien.cli import COMMANDS
+from mien import cli
 from mien.results import schema
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -63,7 +63,7 @@ def test_links_lead_to_a_page_and_heading(page):
 def test_the_readme_lists_every_page_and_command():
     readme = PAGES[0].read_text("utf-8")
     assert not [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme]
-    assert not [name for name in COMMANDS if f"mien {name}" not in readme]
+    assert not [name for name in cli.mien.commands if f"mien {name}" not in readme]
 
 
 def test_every_setting_is_described(tmp_path):

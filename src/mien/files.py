@@ -1,9 +1,10 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, hash it, and say where it is."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -19,3 +20,16 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def place_of(path: Path, folder: Path) -> dict[str, str]:
+    """A path both whole and relative to `folder`, so that either one or both may be moved."""
+    relative = str(path)
+    with suppress(ValueError):  # Windows has no path from one drive to another.
+        relative = Path(os.path.relpath(path, folder)).as_posix()
+    return {"path": str(path), "relative": relative}

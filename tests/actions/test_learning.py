@@ -10,7 +10,6 @@ from clips import write_video
 import mien
 from mien.actions import Model
 from mien.errors import MienError
-from mien.formats import Reading
 from tests.animated_face import Move
 
 FPS, DURATION_S = 10, 9
@@ -141,8 +140,8 @@ def test_what_is_missing_is_named(study, tmp_path):
     ]:
         with pytest.raises(MienError, match=cause):
             learn(**given)
-    whole = Reading(coded=[(0, DURATION_S)])
-    assert "flash" in mien.train(**options(study, events=unsaid, reading=whole)).actions
+    whole = [(0, DURATION_S)]
+    assert "flash" in mien.train(**options(study, events=unsaid, coded=whole)).actions
 
 
 def test_a_model_file_is_never_overwritten(study, run_mien, tmp_path):

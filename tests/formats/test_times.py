@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mien.errors import MienError
-from mien.formats.times import Clock, read_spans
+from mien.formats.times import Clock, point_clock
 
 
 @pytest.mark.parametrize(
@@ -91,10 +91,10 @@ def test_any_times_to_the_millisecond_come_back(times_ms, mark, as_clock):
     ],
 )
 def test_spans(text, spans):
-    assert read_spans(text) == spans
+    assert point_clock().spans(text) == spans
 
 
 @pytest.mark.parametrize("text", ["20-10", "10", "10-20-30", "Oct-20"])
 def test_bad_spans_are_refused(text):
     with pytest.raises(MienError):
-        read_spans(text)
+        point_clock().spans(text)

@@ -149,7 +149,10 @@ def test_nobody_in_view_gives_empty_tables(tmp_path):
     ("arguments", "unwanted"),
     [
         (["--help"], ["numpy", "pyarrow", "av"]),
-        (["demo"], ["pandas", "sklearn", "matplotlib", "distributed", "scipy.optimize"]),
+        (
+            ["demo"],
+            ["pandas", "sklearn", "matplotlib", "scipy.optimize", "pyarrow.compute", "dask"],
+        ),
     ],
 )
 def test_a_command_imports_only_what_it_needs(tmp_path, arguments, unwanted):

@@ -266,3 +266,8 @@ def test_any_steps_leave_a_sound_result_that_undo_restores(tmp_path_factory, cho
     for _ in range(taken):
         editor.undo()
     assert (result.folder / "summary.csv").read_bytes() == before
+
+
+def test_one_action_can_be_reviewed_by_its_bare_name(editor):
+    editor.mark_reviewed(0, 5, actions="blink")
+    assert {span.what for span in editor.result.reviewed} == {"blink"}

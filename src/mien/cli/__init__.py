@@ -4,51 +4,27 @@ import gc
 import logging
 import os
 import sys
-from collections.abc import Callable
-from typing import Annotated
 
-import typer
+import click
 
 from mien import __version__
 from mien.cli import agree, code, demo, export, learn, live, models, render, review, table
 from mien.cli.messages import StderrHandler, fail
 from mien.errors import MienError
 
-COMMANDS: dict[str, Callable[..., None]] = {
-    "code": code.code,
-    "demo": demo.demo,
-    "live": live.live,
-    "review": review.review,
-    "render": render.render,
-    "export": export.export,
-    "agree": agree.agree,
-    "table": table.table,
-    "train": learn.train,
-    "evaluate": learn.evaluate,
-    "models": models.models,
-}
+_INTERRUPTED = 130  # the status that shells give to Ctrl-C
 
 
-def _options(
-    version: Annotated[bool, typer.Option("--version", help="Show Mien's version.")] = False,
-) -> None:
+@click.group(
+    commands=[
+        *(code.code, demo.demo, live.live, review.review, render.render, export.export),
+        *(agree.agree, table.table, learn.train, learn.evaluate, models.models),
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="mien %(version)s")
+def mien() -> None:
     """Code human behaviour from video: people, movement, head pose and facial actions."""
-    if version:
-        print(f"mien {__version__}")
-        raise typer.Exit
-
-
-def make_app() -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-    )
-    app.callback(invoke_without_command=True)(_options)
-    for name, command in COMMANDS.items():
-        app.command(name)(command)
-    return app
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -57,7 +33,12 @@ def main(arguments: list[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
-        make_app()(arguments, prog_name="mien")
+        sys.exit(mien(arguments, "mien", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(_INTERRUPTED)
     except (MienError, OSError) as error:
         fail(error)
         sys.exit(1)
@@ -69,8 +50,9 @@ def console() -> None:
     """`main` in a process of its own, where settings of the whole process are Mien's to choose."""
     # OpenBLAS's idle threads would spin on the cores that decode.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # Imports make many objects and no garbage. Spare them, and the exit, the search for it.
+    gc.set_threshold(50_000)
     try:
         main()
     finally:
-        # Spare the exit a search for garbage among all that Numba imported.
         gc.freeze()

@@ -1,55 +1,56 @@
 """`mien agree`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option
+import click
 
-from mien.cli import reading
-from mien.errors import MienError
+from mien.cli import options
 
 
-def agree(
-    a: Annotated[Path, Argument(help="A result, a file of events, or a study sheet.")],
-    b: Annotated[
-        Path | None,
-        Argument(help="Another, or the sheet's output folder. Without it: A's reviewed spans."),
-    ] = None,
-    tolerance: Annotated[
-        float, Option(metavar="SECONDS", help="Events match if they overlap or lie this near.")
-    ] = 0.2,
-    by_onset: Annotated[
-        bool, Option("--by-onset", help="Events match only if their onsets lie that near.")
-    ] = False,
-    action: Annotated[
-        list[str] | None, Option(help="Compare this action.  [default: all that both have]")
-    ] = None,
-    by_person: Annotated[bool, Option("--by-person", help="A row for each person.")] = False,
-    out: Annotated[Path | None, Option("--out", "-o", help="Also write a new CSV file.")] = None,
-    codes: reading.MapOption = None,
-    persons: reading.PersonOption = None,
-    coded: reading.CodedOption = None,
-    observation: reading.ObservationOption = None,
-) -> None:
-    """Measure agreement between two codings: matched events, kappa and onset error."""
-    from mien.formats.agreement import Matching
+@click.command()
+@click.argument("a", type=Path)
+@click.argument("b", type=Path, required=False)
+@click.option(
+    "--tolerance",
+    "tolerance_s",
+    type=float,
+    metavar="SECONDS",
+    default=0.2,
+    show_default=True,
+    help="Events match if they overlap or lie this near.",
+)
+@click.option("--by-onset", is_flag=True, help="Events match only if their onsets lie that near.")
+@click.option(
+    "--action",
+    "actions",
+    multiple=True,
+    metavar="NAME",
+    help="Compare this action.  [default: all that both have]",
+)
+@click.option("--by-person", is_flag=True, help="A row for each person.")
+@options.csv_out
+@options.reading
+def agree(a: Path, b: Path | None, out: Path | None, **choices: Any) -> None:
+    """Compare two codings: matched events, kappa and onset error.
+
+    A and B are results or files of events, two study sheets, or a sheet and its output folder.
+    With one result alone, the machine is compared with its reviewer.
+    """
+    from mien.study import agreement
+
+    home = next((path for path in (a, b) if path is not None and path.is_dir()), None)
+    show(agreement.agree(a, b, **choices).to_pylist(), out, home)
+
+
+def show(rows: list[dict[str, Any]], out: Path | None, home: Path | None) -> None:
+    """Print rows, with each interval beside its value, and write them to `out` if it is given.
+
+    `home` is the folder of results that remembers the file as Mien's own.
+    """
     from mien.formats.guard import Guard
     from mien.results.csvfile import write_csv
-    from mien.study.agreement import agreement_rows
 
-    if out is not None and out.suffix.lower() != ".csv":
-        raise MienError(f"{out} must end in .csv")
-    how = reading.reading_from(codes, persons, coded, observation)
-    rows = agreement_rows(a, b, how, Matching(tolerance, by_onset), action or (), by_person)
-    show_rows(rows)
-    if out is not None:
-        home = next((path for path in (a, b) if path is not None and path.is_dir()), None)
-        with Guard(home).writing(out) as draft:
-            write_csv(draft, list(rows[0]), (row.values() for row in rows))
-
-
-def show_rows(rows: list[dict[str, Any]]) -> None:
-    """An interval stands beside its value."""
     names = [name for name in rows[0] if not name.endswith(("_low", "_high"))]
     lines = [names, *([_cell(row, name) for name in names] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
@@ -59,6 +60,9 @@ def show_rows(rows: list[dict[str, Any]]) -> None:
             for name, cell, width in zip(names, line, widths, strict=True)
         )
         print("  ".join(cells))
+    if out is not None:
+        with Guard(home).writing(out) as draft:
+            write_csv(draft, list(rows[0]), (row.values() for row in rows))
 
 
 def _cell(row: dict[str, Any], name: str) -> str:

@@ -1,9 +1,9 @@
 """`mien code`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from mien.cli import options
 from mien.cli.messages import fail
@@ -16,53 +16,38 @@ if TYPE_CHECKING:
     from mien.study.jobs import Outcome
 
 
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, type=Path)
+@options.out()
+@options.start
+@options.settings
+@click.option("--fps", type=float, help="The rate of a folder of frames.  [default: 25]")
+@click.option(
+    "--workers",
+    type=click.IntRange(min=1),
+    metavar="COUNT",
+    help="How many videos to code at once.  [default: one for each core]",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Code on this Dask cluster.")
 def code(
-    inputs: Annotated[
-        list[Path],
-        typer.Argument(help="Videos, folders of videos or numbered frames, study sheets."),
-    ],
-    out: options.Out = Path("mien-results"),
-    only: options.Only = None,
-    masks: options.Masks = False,
-    settings: options.SettingsFile = None,
-    start: options.Start = None,
-    end: options.End = None,
-    fps: options.Fps = None,
-    fields: options.Fields = False,
-    focal_length: options.FocalLength = None,
-    model: options.Model = None,
-    rest: options.Rest = None,
-    rest_from: options.RestFrom = None,
-    longest_blink: options.LongestBlink = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(min=1, help="How many videos to code at once.  [default: one for each core]"),
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Code on this Dask cluster.")
-    ] = None,
-) -> None:
-    """Code videos: people, movement, head pose and facial actions."""
-    chosen = options.settings_from(
-        settings,
-        only=only,
-        masks=masks,
-        start_s=options.seconds(start),
-        end_s=options.seconds(end),
-        fps=fps,
-        fields=fields,
-        focal_length_px=focal_length,
-        model=model,
-        rest_s=options.span(rest),
-        rest_from=rest_from,
-        longest_blink_s=longest_blink,
-    )
+    inputs: tuple[Path, ...],
+    out: Path,
+    settings: Path | None,
+    workers: int | None,
+    scheduler: str | None,
+    **choices: Any,
+) -> int:
+    """Code videos: people, movement, head pose and facial actions.
+
+    INPUTS are videos, folders of videos or of numbered frames, and study sheets.
+    """
+    chosen = options.settings_from(settings, choices)
     is_done = None
     if len(inputs) == 1 and scheduler is None:
         is_done = _code_alone(inputs[0], out, chosen)
     if is_done is None:
-        is_done = _code_many(inputs, out, chosen, workers, scheduler)
-    raise typer.Exit(not is_done)
+        is_done = _code_many(list(inputs), out, chosen, workers, scheduler)
+    return int(not is_done)
 
 
 def _code_alone(path: Path, out: Path, settings: "Settings") -> bool | None:
@@ -75,7 +60,7 @@ def _code_alone(path: Path, out: Path, settings: "Settings") -> bool | None:
         return None
     try:
         if Register(out).is_free_for(stem_of(path), path):
-            return code_one(path, out / stem_of(path), settings)
+            return _code_one(path, out / stem_of(path), settings)
     except MienError:
         # Another job may have taken the name meanwhile.
         if Register(out).is_free_for(stem_of(path), path):
@@ -92,8 +77,10 @@ def _code_many(
 
     def tell(outcome: "Outcome", done: int, count: int) -> None:
         outcomes.append(outcome)
-        if outcome.error or outcome.loss:
-            fail(f"{outcome.name}: {outcome.error or outcome.loss}")
+        if outcome.error:
+            fail(f"{outcome.name}: {outcome.error}")
+        elif outcome.loss:
+            fail(f"{outcome.name}: it is only partly coded: {outcome.loss}.")
         elif outcome.ran:
             print(f"[{done}/{count}] {out / outcome.name}", flush=True)
 
@@ -107,15 +94,15 @@ def _code_many(
     return not any(outcome.error or outcome.loss for outcome in outcomes)
 
 
-def code_one(path: Path, folder: Path, settings: "Settings") -> bool:
+def _code_one(path: Path, folder: Path, settings: "Settings") -> bool:
     """Code a recording with progress shown, say how it went, and return whether it is complete."""
-    from mien.study.recording import Result, code_recording, describe_loss
+    from mien.study.recording import Result, code_recording
 
     with FrameProgress(path.name) as progress:
         ran = code_recording(path, folder, settings, progress=progress)
     result = Result(folder)
     speed = f" at {progress.frames_per_s:.0f} a second" if progress.frames_per_s else ""
     print(f"{folder}: {result.run['frames']} frames{speed if ran else ', up to date'}")
-    if not result.complete:
-        fail(f"{path} is only partly coded: {describe_loss(result)}")
+    if result.loss:
+        fail(f"{path} is only partly coded: {result.loss}.")
     return result.complete

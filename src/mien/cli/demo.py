@@ -2,19 +2,22 @@
 
 from pathlib import Path
 
+import click
+
 from mien.cli import options
 from mien.cli.progress import FrameProgress
 
 
-def demo(out: options.Out = Path("mien-demo")) -> None:
+@click.command()
+@options.out(Path("mien-demo"))
+def demo(out: Path) -> None:
     """Code a built-in sample: four seconds of someone talking."""
     from mien.models import fetch
-    from mien.pipeline.settings import Settings
     from mien.results.summary import summarise
     from mien.study.recording import code
 
     with FrameProgress("sample") as progress:
-        result = code(fetch("sample"), out, settings=Settings(masks=True), progress=progress)
+        result = code(fetch("sample"), out, masks=True, progress=progress)
     print(f"{'person':8}{'action':14}{'count':>6}{'observable_s':>14}")
     for row in summarise(result.coding, result.timeline):
         if row.person is not None:

@@ -1,57 +1,39 @@
 """`mien export`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+import click
 
-from mien.cli import reading
-
-
-class Format(StrEnum):
-    elan = "elan"
-    boris = "boris"
-    textgrid = "textgrid"
-    openface = "openface"
-    mot = "mot"
-    rmea = "rmea"
-    tables = "tables"
+from mien.cli import options
 
 
-def export(
-    source: Annotated[
-        Path, Argument(help="A result, a folder of results, a study sheet, or a file of events.")
-    ],
-    to: Annotated[Format, Option("--to", case_sensitive=False, help="`tables` is for publishing.")],
-    out: Annotated[
-        Path, Option("--out", "-o", help="A file, or a folder for a study and for tables.")
-    ],
-    results: Annotated[
-        Path | None,
-        Option(help="The folder that a study sheet was coded into.  [default: mien-results]"),
-    ] = None,
-    order: Annotated[
-        str | None, Option(metavar="PERSON,...", help="Export these persons, in this order.")
-    ] = None,
-    rate: Annotated[
-        int | None, Option(help="rMEA's rows a second.  [default: the video's]")
-    ] = None,
-    codes: reading.MapOption = None,
-    persons: reading.PersonOption = None,
-    coded: reading.CodedOption = None,
-    observation: reading.ObservationOption = None,
-) -> None:
-    """Write results in another tool's format, or as tables that are safe to publish."""
+@click.command()
+@click.argument("source", type=Path)
+@click.option(
+    "--to",
+    type=options.one_of("elan", "boris", "textgrid", "openface", "mot", "rmea", "tables"),
+    required=True,
+    help="`tables` is for publishing.",
+)
+@click.option(
+    "-o", "--out", type=Path, required=True, help="A file, or a folder for a study and for tables."
+)
+@options.results
+@options.parsed(
+    "--order",
+    parse=lambda text: [name.strip() for name in text.split(",")] if text else None,
+    metavar="PERSON,...",
+    help="Export these persons, in this order.",
+)
+@click.option("--rate", type=int, help="rMEA's rows a second.  [default: the video's]")
+@options.reading
+def export(source: Path, to: str, out: Path, **choices: Any) -> None:
+    """Write results in another tool's format, or as tables to publish.
+
+    SOURCE is a result, a folder of results, a study sheet, or a file of events.
+    """
     from mien.study import exporting
 
-    written = exporting.export(
-        source,
-        to.value,
-        out,
-        results=results,
-        order=[name.strip() for name in order.split(",")] if order else None,
-        rate=rate,
-        **vars(reading.reading_from(codes, persons, coded, observation)),
-    )
+    written = exporting.export(source, to, out, **choices)
     print(written[0] if len(written) == 1 else f"{out}: {len(written)} files")

@@ -13,9 +13,9 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from mien.cli import options
 from mien.errors import MienError
@@ -30,62 +30,38 @@ _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 _log = logging.getLogger(__name__)
 
 
+@click.command()
+@click.argument("source", envvar="MIEN_SOURCE")
+@options.out()
+@options.settings
+@click.option("--fps", type=float, help="The rate to ask a camera for.")
+@click.option("--size", metavar="WxH", help="The picture size to ask a camera for.")
+@click.option(
+    "--give-up",
+    type=click.FloatRange(min=0),
+    default=math.inf,
+    metavar="SECONDS",
+    help="Stop after so long with no connection.  [default: never]",
+)
 def live(
-    source: Annotated[
-        str,
-        typer.Argument(
-            envvar="MIEN_SOURCE",
-            help="A camera's number, or an rtsp://, udp:// or http:// address.",
-        ),
-    ],
-    out: options.Out = Path("mien-results"),
-    only: options.Only = None,
-    masks: options.Masks = False,
-    settings: options.SettingsFile = None,
-    end: options.End = None,
-    fps: Annotated[float | None, typer.Option(help="The rate to ask a camera for.")] = None,
-    size: Annotated[
-        str | None, typer.Option(metavar="WxH", help="The picture size to ask a camera for.")
-    ] = None,
-    fields: options.Fields = False,
-    focal_length: options.FocalLength = None,
-    model: options.Model = None,
-    rest: options.Rest = None,
-    rest_from: options.RestFrom = None,
-    longest_blink: options.LongestBlink = None,
-    give_up: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            metavar="SECONDS",
-            help="Stop after so long with no connection.  [default: never]",
-        ),
-    ] = None,
-) -> None:
-    """Code a camera or a stream. Events are printed as JSON Lines; Ctrl-C writes the result."""
+    source: str, out: Path, settings: Path | None, size: str | None, give_up: float, **choices: Any
+) -> int:
+    """Code a camera or a stream, and print events as JSON Lines.
+
+    SOURCE, or else the variable MIEN_SOURCE, is a camera's number or an rtsp://, udp:// or http://
+    address. Ctrl-C stops, and writes the result.
+    """
     from mien.video.live import LiveVideo
     from mien.video.sources import find_source
 
-    chosen = options.settings_from(
-        settings,
-        only=only,
-        masks=masks,
-        end_s=options.seconds(end),
-        fps=fps,
-        fields=fields,
-        focal_length_px=focal_length,
-        model=model,
-        rest_s=options.span(rest),
-        rest_from=rest_from,
-        longest_blink_s=longest_blink,
-    )
+    chosen = options.settings_from(settings, choices)
     if chosen.start_s:
         raise MienError("start_s is for files: a stream is coded from its first frame.")
     stop = threading.Event()
     video = LiveVideo(
         find_source(source, fps=chosen.fps, size=_size(size)),
         fields=chosen.fields,
-        give_up_s=math.inf if give_up is None else give_up,
+        give_up_s=give_up,
         stop=stop,
     )
     from mien.pipeline.live import code_live
@@ -94,7 +70,7 @@ def live(
     with _stopping_on_signals(stop):
         folder = code_live(video, out, chosen, tell=partial(_print, stop=stop), report=write_report)
     _log.info("%s: written. %d frames were dropped.", folder, video.dropped)
-    raise typer.Exit(any(span.end_s is None for span in video.lost))
+    return int(any(span.end_s is None for span in video.lost))
 
 
 def _size(text: str | None) -> tuple[int, int] | None:

@@ -2,18 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 
-def models(
-    folder: Annotated[
-        Path | None,
-        typer.Option(help="Use this folder, to copy to a machine with no network."),
-    ] = None,
-    check: Annotated[bool, typer.Option("--check", help="Only check; fetch nothing.")] = False,
-) -> None:
+@click.command()
+@click.option("--folder", type=Path, help="Use this folder, to copy to a machine with no network.")
+@click.option("--check", is_flag=True, help="Only check; fetch nothing.")
+def models(folder: Path | None, check: bool) -> int:
     """Fetch, check and list the networks and the samples."""
     from mien.models import ASSETS, FOLDER_VARIABLE, cache_folder, fetch, is_intact
 
@@ -28,4 +24,4 @@ def models(
         print(f"  {'ok' if is_good else 'missing or altered'}  {asset.filename}: {asset.credit}")
     if folder is not None:
         print(f"To use them, set {FOLDER_VARIABLE} to this folder.")
-    raise typer.Exit(not all(intact.values()))
+    return int(not all(intact.values()))

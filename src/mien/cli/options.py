@@ -1,68 +1,148 @@
-"""The options that set `Settings`, for each command that codes."""
+"""The options that several commands share. Each is named after the field that it sets."""
 
-from enum import StrEnum
+from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
+import click
+from click import option
 
 from mien.errors import MienError
+from mien.study import DEFAULT_OUT
 
 if TYPE_CHECKING:
     from mien.pipeline.settings import Settings
+    from mien.results.spans import Interval
+
+Decorator = Callable[[Any], Any]
 
 
-class Half(StrEnum):
-    scene = "scene"
-    face = "face"
+def together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(options), command)
 
 
-Out = Annotated[Path, Option("--out", "-o", help="The folder that results go in.")]
-SettingsFile = Annotated[
-    Path | None, Option("--settings", help="A TOML file of zones and settings.")
-]
-Only = Annotated[Half | None, Option(case_sensitive=False, help="Run one half alone.")]
-Masks = Annotated[bool, Option("--masks", help="Keep the foreground masks.")]
-Fps = Annotated[float | None, Option(help="The rate of a folder of frames.  [default: 25]")]
-Start = Annotated[str | None, Option(metavar="TIME", help="Begin at this time, as 90 or 1:30.")]
-End = Annotated[str | None, Option(metavar="TIME", help="Stop at this time.")]
-Fields = Annotated[bool, Option("--fields", help="Code each field of interlaced video.")]
-FocalLength = Annotated[float | None, Option(metavar="PX", help="The camera's, if it is known.")]
-Model = Annotated[Path | None, Option(help="An action model from `mien train`.")]
-Rest = Annotated[str | None, Option(metavar="START-END", help="A span in which faces are at rest.")]
-RestFrom = Annotated[
-    Path | None, Option(metavar="RESULT", help="Use another result's resting face.")
-]
-LongestBlink = Annotated[
-    float | None, Option(metavar="SECONDS", help="Longer closures are eyes_closed.  [default: 1]")
-]
+def one_of(*words: str) -> click.Choice:
+    return click.Choice(words, case_sensitive=False)
 
 
-def settings_from(file: Path | None, **options: Any) -> "Settings":
+def parsed(*names: str, parse: Callable[[Any], Any], **details: Any) -> Decorator:
+    """An option whose text, if it is given, goes through `parse`."""
+    return option(
+        *names, callback=lambda _, __, text: None if text is None else parse(text), **details
+    )
+
+
+def pairs(flag: str, name: str, **details: Any) -> Decorator:
+    """An option that gathers each KEY=VALUE into a dictionary."""
+
+    def parse(given: tuple[str, ...]) -> dict[str, str]:
+        for text in given:
+            if "=" not in text:
+                raise MienError(f"{flag} {text} needs an =, as in {flag} {text}=NAME")
+        return dict(text.rpartition("=")[::2] for text in given)
+
+    return parsed(flag, name, parse=parse, multiple=True, **details)
+
+
+def settings_from(file: Path | None, choices: dict[str, Any]) -> "Settings":
     """The settings file's values, overridden by the options that were given."""
     from mien.pipeline.settings import Settings
 
-    given = {
-        name: value for name, value in options.items() if value is not None and value is not False
-    }
-    if "only" in given:
-        given["only"] = given["only"].value
-    return (Settings.read(file) if file else Settings()).changed(**given)
+    given = {key: v for key, v in choices.items() if v is not None and v is not False}
+    return Settings.of(file, **given)
 
 
-def seconds(text: str | None) -> float | None:
-    if text is None:
-        return None
-    from mien.formats.times import Clock
+def _seconds(text: str) -> float:
+    from mien.formats.times import point_clock
 
-    return Clock(["0.0"]).seconds(text)
+    return point_clock().seconds(text)
 
 
-def span(text: str | None) -> tuple[float, float] | None:
-    if text is None:
-        return None
-    from mien.formats.times import read_spans
+def _spans(texts: tuple[str, ...]) -> "list[Interval] | None":
+    from mien.formats.times import point_clock
 
-    if len(spans := read_spans(text)) != 1:
+    return [span for text in texts for span in point_clock().spans(text)] or None
+
+
+def _span(text: str) -> "Interval":
+    if len(spans := _spans((text,)) or []) != 1:
         raise MienError(f"{text!r} must be one span, such as 10-25.")
     return spans[0]
+
+
+def _csv(path: Path) -> Path:
+    if path.suffix.lower() != ".csv":
+        raise MienError(f"{path} must end in .csv")
+    return path
+
+
+def out(default: Path = DEFAULT_OUT) -> Decorator:
+    return option(
+        "-o", "--out", type=Path, default=default, show_default=True, help="Where results go."
+    )
+
+
+csv_out = parsed("-o", "--out", type=Path, parse=_csv, help="Also write a new CSV file.")
+results = option(
+    "--results",
+    type=Path,
+    default=DEFAULT_OUT,
+    show_default=True,
+    metavar="OUT",
+    help="The output folder of the videos or study sheets.",
+)
+start = parsed(
+    "--start", "start_s", parse=_seconds, metavar="TIME", help="Begin here, as 90 or 1:30."
+)
+end = parsed("--end", "end_s", parse=_seconds, metavar="TIME", help="Stop at this time.")
+
+# The fields of `Settings` that mean the same for a file and for a stream.
+settings = together(
+    end,
+    option("--only", type=one_of("scene", "face"), help="Run one half alone."),
+    option("--masks", is_flag=True, help="Keep the foreground masks."),
+    option("--settings", type=Path, help="A TOML file of zones and settings."),
+    option("--fields", is_flag=True, help="Code each field of interlaced video."),
+    option(
+        "--focal-length",
+        "focal_length_px",
+        type=float,
+        metavar="PX",
+        help="The camera's, if it is known.",
+    ),
+    option("--model", type=Path, help="An action model from `mien train`."),
+    parsed("--rest", "rest_s", parse=_span, metavar="START-END", help="When faces are at rest."),
+    option("--rest-from", type=Path, metavar="RESULT", help="Use another result's resting face."),
+    option(
+        "--longest-blink",
+        "longest_blink_s",
+        type=float,
+        metavar="SECONDS",
+        help="Longer closures are eyes_closed.  [default: 1]",
+    ),
+)
+
+# The fields of `Reading`, which say how to read a user's coded events.
+reading = together(
+    pairs(
+        "--map",
+        "codes",
+        metavar="CODE=ACTION",
+        help="Take a code, a tier or TIER/CODE for an action. With no action, leave it out.",
+    ),
+    pairs(
+        "--person",
+        "persons",
+        metavar="NAME=PERSON",
+        help="Take a subject or a tier for one of Mien's persons. With no person, leave it out.",
+    ),
+    parsed(
+        "--coded",
+        parse=_spans,
+        multiple=True,
+        metavar="START-END",
+        help="A span that the coder watched, or `all`.",
+    ),
+    option("--observation", metavar="NAME", help="The recording, in a file that holds several."),
+)

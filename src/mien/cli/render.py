@@ -1,50 +1,33 @@
 """`mien render`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from mien.cli import options
 from mien.cli.progress import FrameProgress
 
 
-class View(StrEnum):
-    overlay = "overlay"
-    scene = "scene"
-    face = "face"
+@click.command()
+@click.argument("result", type=Path)
+@click.option("-o", "--out", type=Path, help="A new .mp4, or a folder.  [default: RESULT/private]")
+@click.option(
+    "--view",
+    type=options.one_of("overlay", "scene", "face"),
+    default="overlay",
+    help="scene adds the components and the mask; face adds the mesh and the frontal warp.",
+)
+@options.start
+@options.end
+@click.option("--video", type=Path, help="The recording, if it has moved.")
+def render(result: Path, out: Path | None, **choices: Any) -> None:
+    """Write a video with the results drawn on it.
 
-
-def render(
-    result: Annotated[Path, typer.Argument(help="A result folder that `mien code` wrote.")],
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", "-o", help="A new .mp4, or a folder.  [default: RESULT/private]"),
-    ] = None,
-    view: Annotated[
-        View,
-        typer.Option(
-            case_sensitive=False,
-            help="scene adds the components and the mask; face adds the mesh and the frontal warp.",
-        ),
-    ] = View.overlay,
-    start: options.Start = None,
-    end: options.End = None,
-    video: Annotated[Path | None, typer.Option(help="The recording, if it has moved.")] = None,
-) -> None:
-    """Write a video with the results drawn on it."""
-    from mien.report.render import render as render_video
-    from mien.results import Result
+    RESULT is a folder that `mien code` wrote.
+    """
+    from mien.study.recording import Result
 
     with FrameProgress(result.name) as progress:
-        path = render_video(
-            Result(result),
-            out,
-            view=view.value,
-            start_s=options.seconds(start),
-            end_s=options.seconds(end),
-            video=video,
-            progress=progress,
-        )
+        path = Result(result).render(out, progress=progress, **choices)
     print(path)

@@ -3,22 +3,26 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 
-def review(
-    result: Annotated[Path, typer.Argument(help="A result folder that `mien code` wrote.")],
-    by: Annotated[
-        str | None, typer.Option(help="The name to sign edits with. Default: your login name.")
-    ] = None,
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1. Default: any free one.")
-    ] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
-) -> None:
-    """Correct events and tracks in the browser. Each edit is saved at once."""
+@click.command()
+@click.argument("result", type=Path)
+@click.option("--by", metavar="NAME", help="Sign edits with this.  [default: your login name]")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="NUMBER",
+    help="The port on 127.0.0.1.  [default: any free one]",
+)
+@click.option("--browser/--no-browser", default=True, help="Open the page in your browser.")
+def review(result: Path, by: str | None, port: int, browser: bool) -> None:
+    """Correct events and tracks in the browser.
+
+    RESULT is a folder that `mien code` wrote. Each edit is saved at once.
+    """
     import tempfile
     import threading
     import webbrowser

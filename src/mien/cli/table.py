@@ -1,16 +1,21 @@
 """`mien table`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument
+import click
 
 if TYPE_CHECKING:
     from mien.study.study import Study
 
 
-def table(out: Annotated[Path, Argument(help="A folder of results.")]) -> None:
-    """Bring a study's table and index page up to date with its sheet and edits."""
+@click.command()
+@click.argument("out", type=Path)
+def table(out: Path) -> None:
+    """Bring a study's table and index page up to date.
+
+    OUT is the study's folder of results. Its sheet and edits are read again.
+    """
     from mien.study.study import write_study
 
     describe(write_study(out), out)

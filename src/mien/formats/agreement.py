@@ -22,7 +22,7 @@ ROUNDING_S = 0.0011
 # events, and this share of them, in a stretch at its start or end where the file has none.
 _UNCODED_EVENTS, _UNCODED_SHARE = 10, 0.25
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def shared_actions(a: Iterable[str], b: Iterable[str], asked: Sequence[str] = ()
             "Say which are the same with --map CODE=ACTION"
         )
     if not asked and (alone := a ^ b):
-        log.info("Not compared, as only one coding has them: %s", _listed(alone))
+        _log.info("Not compared, as only one coding has them: %s", _listed(alone))
     return list(dict.fromkeys(asked)) or sorted(a & b)
 
 
@@ -224,7 +224,7 @@ def _bounds(a: CodedEvents, b: CodedEvents) -> Interval:
     stated = [coding.observed(*subject) for coding in (a, b) for subject in coding.subjects]
     ends_s = [own[-1][1] for own in stated if own and own[-1][1] < np.inf]
     if not ends_s:
-        log.warning(
+        _log.warning(
             "Neither coding says what was coded, so kappa is taken up to the last event. "
             "Give the span with --coded"
         )

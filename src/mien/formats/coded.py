@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from mien.errors import MienError
 from mien.formats.times import EVERYTHING
 from mien.results import spans
-from mien.results.events import Span, person_order
+from mien.results.events import Event, Span, person_order
 from mien.results.spans import Interval
 from mien.results.timeline import Timeline
 
@@ -26,6 +26,10 @@ class CodedEvent(NamedTuple):
     onset_s: float
     offset_s: float
     apex_s: float | None = None
+
+    @classmethod
+    def of(cls, event: Event, person: str | None) -> Self:
+        return cls(person, event.action, event.onset_s, event.offset_s, event.apex_s)
 
 
 @dataclass(frozen=True)

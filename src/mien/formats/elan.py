@@ -1,6 +1,5 @@
 """ELAN's annotation files (.eaf)."""
 
-import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +10,7 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from mien.errors import MienError
+from mien.files import place_of
 from mien.formats.inputs import check_size
 from mien.formats.tiers import Mark, Tier, is_video, titles
 
@@ -86,7 +86,7 @@ def _link(video: Path, folder: Path) -> dict[str, str]:
     link = {"MEDIA_URL": video.as_uri()}
     link["MIME_TYPE"] = _MIME_TYPES.get(video.suffix.lower(), "video/*")
     if video.drive == folder.drive:
-        relative = Path(os.path.relpath(video, folder)).as_posix()
+        relative = place_of(video, folder)["relative"]
         relative = relative if relative.startswith("../") else f"./{relative}"
         # The schema wants a URI, which these characters would spoil.
         link["RELATIVE_MEDIA_URL"] = re.sub(

@@ -9,7 +9,7 @@ from statistics import median
 from mien.errors import MienError
 from mien.formats.boris import NO_SUBJECT
 from mien.formats.tiers import Mark, Tier, choose_recording
-from mien.formats.times import Clock
+from mien.formats.times import Clock, point_clock
 from mien.formats.typed import Row, Table, has_header, read_table, words
 
 
@@ -113,7 +113,7 @@ def _marks(table: Table, rows: list[Row], clock: Clock) -> Iterator[tuple[Row, M
         elif has_ends and edge != "point":
             endless.setdefault(code, row)
         _check_order(table, row, onset_s, apex_s, offset_s)
-        shift_s = shift_s or (Clock(["0.0"]).seconds(stated[0] or "0") if stated else 0.0)
+        shift_s = shift_s or (point_clock().seconds(stated[0] or "0") if stated else 0.0)
         times_s = (onset_s, onset_s if offset_s is None else offset_s)
         start_s, end_s = (round(time_s - shift_s, 9) for time_s in times_s)
         mark = Mark(code, start_s, end_s, None if apex_s is None else apex_s - shift_s)

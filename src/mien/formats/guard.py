@@ -5,8 +5,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mien.errors import MienError
-from mien.files import replacing
-from mien.results.folder import PRIVATE, sha256
+from mien.files import replacing, sha256
+from mien.results.folder import PRIVATE
 
 _LEDGER = "exports.txt"
 

@@ -13,7 +13,7 @@ _BOX = {"left_px": 1, "top_px": 1, "width_px": 0, "height_px": 0}
 
 
 def write(path: Path, view: View) -> None:
-    if not view.has("people"):
+    if not view.result.has("people"):
         raise MienError(f"{view.result.folder} has no bodies. Code it without --only face")
     write_numbers(path, _pieces(view), header=False)
 

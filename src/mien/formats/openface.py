@@ -11,7 +11,7 @@ from mien.formats.view import View, inside
 from mien.formats.vocabulary import ACTION_UNITS
 from mien.pipeline.face_store import FACE_RECORD, FaceStore
 from mien.results import spans
-from mien.results.folder import PRIVATE
+from mien.results.folder import MEASURED
 
 _MEASURES = ["x_px", "y_px", "x_mm", "y_mm", "z_mm", "yaw_deg", "pitch_deg", "roll_deg", "focal_px"]
 # OpenFace places a head by the mean of its 68 points, and Mien by the point between the eyes. This
@@ -23,14 +23,14 @@ _UNITS = ACTION_UNITS | {"eyes_closed": (45,)}
 
 def write(path: Path, view: View) -> None:
     """A row for each face and frame, and one with `success` 0 for a frame with no face."""
-    if not view.has("faces"):
+    if not view.result.has("faces"):
         raise MienError(f"{view.result.folder} has no faces. Code it without --only scene")
     write_numbers(path, _pieces(view), header=True)
 
 
 def _pieces(view: View) -> Iterator[dict[str, np.ndarray]]:
     result, timeline = view.result, view.result.timeline
-    store = result.folder / PRIVATE / "measured"
+    store = result.folder / MEASURED
     landmarks = _Landmarks(FaceStore(store)) if store.is_dir() else None
     presence, done = _Presence(view), 0
     for faces in _then_none(view.columns("faces", _MEASURES)):

@@ -7,7 +7,7 @@ from mien.errors import MienError
 from mien.formats.coded import CodedEvents
 from mien.formats.vocabulary import SCENE_ACTIONS, same_name
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 
 def pair_persons(
@@ -71,4 +71,4 @@ def _check(
         )
     if not others_alone:
         names = ", ".join(person or "someone unnamed" for person in alone)
-        log.info("Not compared, as only %s has them: %s", coding.source.name, names)
+        _log.info("Not compared, as only %s has them: %s", coding.source.name, names)

@@ -38,8 +38,7 @@ def read_events(
     return coding if reading.coded is None else coding.limited_to(reading.coded)
 
 
-def events_of_result(result: Result, reading: Reading | None = None) -> CodedEvents:
-    reading = reading or Reading()
+def events_of_result(result: Result, reading: Reading) -> CodedEvents:
     reviewed = result.reviewed if reading.reviewed_only else None
     coding = events_of_coding(result.folder, result.coding, result.timeline, reviewed)
     names = {same_name(name): person for name, person in reading.persons.items()}
@@ -61,7 +60,7 @@ def events_of_coding(
         coded += [Span(person, action, *interval) for interval in watched]
     return CodedEvents(
         source,
-        [CodedEvent(e.person, e.action, e.onset_s, e.offset_s, e.apex_s) for e in coding.events],
+        [CodedEvent.of(event, event.person) for event in coding.events],
         subjects,
         coded,
         [span for span in coding.spans if span.reason is not None and span.what not in MEASURES],

@@ -27,7 +27,7 @@ def write(path: Path, view: View, rate: int, start_s: float) -> None:
     if not 1 <= rate <= HIGHEST_RATE:
         raise MienError(f"The rate must be 1 to {HIGHEST_RATE} rows a second, not {rate}")
     result, timeline = view.result, view.result.timeline
-    if not view.has("people"):
+    if not result.has("people"):
         raise MienError(f"{result.folder} has no movement. Code it without --only face")
     columns = [*_of_people(view), *_of_zones(view)]
     if not columns:

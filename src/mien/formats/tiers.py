@@ -14,7 +14,7 @@ from mien.results import spans
 CODED = "coded"
 UNOBSERVABLE = "unobservable"
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 
 class Mark(NamedTuple):
@@ -84,7 +84,8 @@ def choose_recording(
     else:
         found = [n for n in names if any(is_video(file, video) for file in [n, *media[n]])]
         if len(names) == 1 and video is not None and not found and list(media[names[0]]):
-            log.warning(f"{path} names {next(iter(media[names[0]]))}, and is used for {video.name}")
+            named = next(iter(media[names[0]]))
+            _log.warning("%s names %s, and is used for %s", path, named, video.name)
         found = names if len(names) == 1 else found
     if len(found) != 1:
         listed = ", ".join(map(repr, (found or names)[:12])) + (", ..." * (len(names) > 12))

@@ -44,15 +44,13 @@ class Clock:
             else:
                 has_hundreds |= number.isdigit() and len(number) == 3
         # Times to the millisecond always look like this, unless they stand among whole hundreds.
-        if not self._decimal_marks and len(unsure) == 1:
+        self._assumed = not self._decimal_marks and len(unsure) == 1
+        if self._assumed:
             self._decimal_marks = {
                 mark
                 for mark in unsure
                 if mark != separator and (not has_hundreds or mark + separator == ".,")
             }
-            self._assumed = True
-        else:
-            self._assumed = False
 
     def seconds(self, text: str, unit_s: float = 1.0) -> float:
         """`unit_s` is the column's unit, for a number that has none beside it."""
@@ -110,9 +108,9 @@ def times_in(text: str) -> list[str]:
     return [end for ends in ranges if ends for end in ends.groups()] or [text]
 
 
-def read_spans(text: str) -> list[tuple[float, float]]:
-    """Ranges typed on a command line, where a point is the decimal mark."""
-    return Clock(["0.0"]).spans(text)
+def point_clock() -> Clock:
+    """For text whose decimal mark is a point, as on a command line."""
+    return Clock(["0.0"])
 
 
 def _ranges(text: str) -> list[str]:

@@ -63,9 +63,6 @@ class View:
         coded = (result.run["start_s"], result.run["end_s"])
         return Coding(events, coding.spans).covering(coded, lost)
 
-    def has(self, table: str) -> bool:
-        return f"{table}.parquet" in self.result.run["files"]
-
     def columns(self, table: str, names: Sequence[str]) -> Iterator[dict[str, np.ndarray]]:
         """A table of people or faces in pieces, with each row's `number` in place of its person.
 

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 import platformdirs
 
 from mien.errors import MienError
-from mien.files import replacing
+from mien.files import replacing, sha256
 
 FOLDER_VARIABLE = "MIEN_MODELS"
 
@@ -76,7 +76,7 @@ def cache_folder() -> Path:
 
 def is_intact(asset: Asset) -> bool:
     path = cache_folder() / asset.filename
-    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == asset.sha256
+    return path.is_file() and sha256(path) == asset.sha256
 
 
 def fetch(name: str) -> Path:

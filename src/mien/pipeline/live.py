@@ -117,9 +117,8 @@ def _follow(video: LiveVideo, coder: LiveCoder, end_s: float) -> Iterator[Event 
             break
         try:
             yield from coder.update(frame)
-        except (
-            MienError
-        ) as error:  # such as too many faces: a file can be coded again, but not this
+        except MienError as error:
+            # Such as too many faces. A file can be coded again, but not this.
             if not frame.index:
                 raise
             video.lost.append(LostSpan(frame.time_s, None, str(error).rstrip(".")))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from mien.errors import MienError
+from mien.files import sha256
 
 Polygons = Mapping[str, Sequence[Sequence[float]]]
 
@@ -70,6 +71,12 @@ class Settings:
             yield from _polygon_problems(name, getattr(self, name))
 
     @classmethod
+    def of(cls, given: Self | str | Path | None, /, **changes: Any) -> Self:
+        """Settings, those of a file, or the defaults, with changes."""
+        chosen = cls.read(given) if isinstance(given, str | Path) else given or cls()
+        return chosen.changed(**changes)
+
+    @classmethod
     def read(cls, path: str | Path) -> Self:
         """Read a TOML settings file. Paths in it are relative to the file."""
         path = Path(path)
@@ -102,7 +109,7 @@ class Settings:
 
     def record(self) -> dict[str, Any]:
         """The settings as `run.json` keeps them: a hash of its content stands for each path."""
-        from mien.results.folder import read_run, sha256
+        from mien.results.folder import read_run
 
         record = vars(self) | {"zones": dict(self.zones), "excluded": dict(self.excluded)}
         if self.model is not None:

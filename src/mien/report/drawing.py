@@ -39,10 +39,9 @@ class Pen:
         cv2.polylines(self.picture, list(corners), True, bgr(colour), thickness, cv2.LINE_AA, _BITS)
 
     def box(self, left: float, top: float, width: float, height: float, colour: str) -> None:
-        corners = np.array([[0, 0], [width, 0], [width, height], [0, height]]) + np.array(
-            [left, top]
-        )
-        self.lines(corners[None], colour, 2)
+        right, bottom = left + width, top + height
+        corners = [[left, top], [right, top], [right, bottom], [left, bottom]]
+        self.lines(np.array([corners]), colour, 2)
 
     def dot(self, x: float, y: float, colour: str) -> None:
         *centre, radius = (round(value * 2**_BITS) for value in (x, y, 3 * self.weight))

@@ -10,12 +10,12 @@ from mien.report import palette, series
 from mien.report.drawing import WHITE, Pen, resized
 from mien.results import Event, Result
 from mien.results.events import PRESENT, ZONE_PREFIX, is_stay
+from mien.results.schema import BOX
 from mien.results.spans import SLIVER_S
 from mien.video import Frame
 
 Row = dict[str, float]
 
-_BOX = ("left_px", "top_px", "width_px", "height_px")
 # In the head's frame: up, toward the image's right, and out of the face. The nose's is longest.
 _AXES = {"yaw_deg": (0, -1, 0), "pitch_deg": (1, 0, 0), "roll_deg": (0, 0, -2)}
 
@@ -27,7 +27,7 @@ def head_axes(yaw_deg: float, pitch_deg: float, roll_deg: float) -> dict[str, np
 
 
 def box_of(row: Row) -> np.ndarray:
-    return np.array([row[name] for name in _BOX])
+    return np.array([row[name] for name in BOX])
 
 
 def _part_centres(body: Row) -> dict[str, tuple[float, float]]:

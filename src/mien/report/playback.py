@@ -3,14 +3,17 @@
 import json
 import logging
 import os
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 import cv2
 
-from mien.files import replacing
+from mien.files import place_of, replacing
 from mien.pipeline.job import open_video
 from mien.pipeline.settings import Settings
 from mien.results import Result
@@ -44,12 +47,24 @@ def find_playable(result: Result, folder: Path) -> Playable | None:
     return None if offset_s is None else Playable(path, offset_s)
 
 
+@contextmanager
+def copying(path: Path, settings: Settings, draft: Path) -> Iterator[None]:
+    """Write the copy into a draft on another thread, while the block runs. An error ends both."""
+    stop = threading.Event()
+    with ThreadPoolExecutor(1, "mien-copy") as pool:
+        written = pool.submit(lambda: _write_copy(open_video(path, settings), draft, stop))
+        try:
+            yield
+            written.result()
+        finally:
+            stop.set()
+
+
 def link_video(result: Result, folder: Path, home: Path) -> None:
     """Write the script that tells the page where its video is, after making a copy if need be."""
     home, playable = home.resolve(), find_playable(result, folder)
     if playable is None and (path := result.video_path) is not None:
-        _log.info("Browsers can't play %s, so the report gets a copy that they can.", path.name)
-        _write_copy(_open(result, path), folder / COPY)
+        _write_copy(_open(result, path), folder, threading.Event())
         playable = find_playable(result, folder)
     if playable is None:
         addresses = []
@@ -57,11 +72,8 @@ def link_video(result: Result, folder: Path, home: Path) -> None:
         addresses = [COPY]
     else:
         # The full address comes first: after a move, the relative one may be another recording's.
-        addresses = [playable.path.as_uri()]
-        with suppress(ValueError):  # on Windows, no relative path leads to another drive
-            addresses.append(
-                quote(os.fsencode(Path(os.path.relpath(playable.path, home)).as_posix()))
-            )
+        relative = place_of(playable.path, home)["relative"]
+        addresses = [playable.path.as_uri(), quote(os.fsencode(relative))]
     with replacing(folder / LINK) as draft:
         draft.write_bytes(link_script(home.name, playable, addresses))
 
@@ -77,16 +89,19 @@ def _open(result: Result, path: Path) -> Video:
     return open_video(path, Settings.of_stage_one(result.run["settings"]))
 
 
-def _write_copy(video: Video, path: Path) -> None:
+def _write_copy(video: Video, folder: Path, stop: threading.Event) -> None:
+    _log.info("Browsers can't play %s, so the report gets a copy that they can.", video.path.name)
     scale = _LONGEST_SIDE_PX / max(video.width, video.height)
     size = (video.width, video.height)
     if scale < 1:
         size = (2 * round(video.width * scale / 2), 2 * round(video.height * scale / 2))
     with (
-        replacing(path) as draft,
+        replacing(folder / COPY) as draft,
         Mp4Writer(draft, *size, video.fps, sound=video.sound()) as writer,
     ):
         for frame in video.frames():
+            if stop.is_set():
+                return
             writer.write(_resized(frame, *size) if scale < 1 else frame, frame.time_s)
 
 

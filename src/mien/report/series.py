@@ -10,12 +10,13 @@ import numpy as np
 from mien.errors import MienError
 from mien.results import Result
 from mien.results.columns import ROWS_IN_PIECE, numpy_columns
+from mien.results.schema import BOX
 from mien.results.spans import SLIVER_S
 
 Columns = dict[str, np.ndarray]
 
 # The only columns that reach the page. None describes the shape of a face.
-_BOX = "left_px|top_px|width_px|height_px"
+_BOX = "|".join(BOX)
 _SHOWN = {
     "faces": f"{_BOX}|yaw_deg|pitch_deg|roll_deg|.+_score",
     "people": f"{_BOX}|(.+_)?[xy]_px|speed|motion_energy",

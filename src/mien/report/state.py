@@ -13,6 +13,7 @@ from typing import Any
 from mien.report import palette
 from mien.results import Event, Result, spans
 from mien.results.edits import in_force
+from mien.results.result import lost_spans
 from mien.results.summary import summarise
 
 
@@ -22,7 +23,7 @@ def page_state(result: Result) -> dict[str, Any]:
         "revision": revision(result),
         "run": {key: run[key] for key in ("width", "height", "fps", "start_s", "end_s")},
         "version": run["versions"]["mien"],
-        "lost": [[span["start_s"], span["end_s"] or run["end_s"]] for span in run["lost"]],
+        "lost": [(span.start_s, span.end_s) for span in lost_spans(run)],
         "zones": list(run["settings"]["zones"].items()),
         "excluded": list(run["settings"].get("excluded", {}).values()),
         # Pairs, since JavaScript reorders an object's keys when they look like numbers.

@@ -1,7 +1,7 @@
 """Between NumPy and Arrow, and tables that are written a piece at a time.
 
-PyArrow's own converters import pandas where it is installed, which costs more than coding a short
-clip. These go through buffers instead.
+PyArrow's own converters import pandas where it is installed, and `pyarrow.compute`, which costs a
+good part of coding a short clip. These go through buffers instead.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,13 +30,13 @@ Columns = Mapping[str, np.ndarray | Labels]
 def arrow_array(values: np.ndarray | Labels) -> pa.Array:
     """NaN and masked values become null, and the rows of a 2D array become fixed-size lists."""
     if isinstance(values, Labels):
-        encoded = [(name or "").encode() for name in values.names]
-        offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-        known = _bits(np.array([name is not None for name in values.names], bool))
-        buffers = [known, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-        names = pa.Array.from_buffers(pa.string(), len(encoded), buffers)
-        codes = arrow_array(np.asarray(values.codes, np.int32))
-        return pa.DictionaryArray.from_arrays(codes, names).dictionary_decode()
+        encoded = np.array([(name or "").encode() for name in values.names], object)
+        sizes = np.array([len(name) for name in encoded], np.int32)
+        known = np.array([name is not None for name in values.names], bool)
+        offsets = np.cumsum(np.append(0, sizes[values.codes]), dtype=np.int32)
+        text = b"".join(encoded[values.codes])
+        buffers = [_bits(known[values.codes]), pa.py_buffer(offsets), pa.py_buffer(text)]
+        return pa.Array.from_buffers(pa.string(), len(values.codes), buffers)
     if values.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(arrow_array(values.ravel()), values.shape[1])
     data = np.ascontiguousarray(values)
@@ -54,30 +54,21 @@ def arrow_table(columns: Columns) -> pa.Table:
     return pa.Table.from_arrays([arrow_array(v) for v in columns.values()], names=list(columns))
 
 
-def numpy_array(column: pa.Array | pa.ChunkedArray) -> np.ndarray | Labels:
-    """The inverse of `arrow_array`. Integers with nulls come back as floats with NaN."""
+def numpy_array(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Read-only numbers with NaN for null, in integers too, or objects for text and flags."""
     array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    if pa.types.is_string(array.type):
-        coded = array.dictionary_encode(null_encoding="encode")
-        return Labels(np.from_dlpack(coded.indices), coded.dictionary.to_pylist())
-    if pa.types.is_fixed_size_list(array.type):
-        return np.asarray(numpy_array(array.flatten())).reshape(-1, array.type.list_size)
-    if pa.types.is_boolean(array.type) and not array.null_count:
-        return np.from_dlpack(array.cast(pa.uint8())).view(bool)
+    if pa.types.is_string(array.type) or pa.types.is_boolean(array.type):
+        return np.array(array.to_pylist(), object)
+    (known, data), count = array.buffers(), array.offset + len(array)
+    values = np.from_dlpack(pa.Array.from_buffers(array.type, count, [None, data]))
     if array.null_count:
-        array = array if pa.types.is_floating(array.type) else array.cast(pa.float64())
-        nan = pa.Array.from_buffers(pa.float64(), 1, [None, pa.py_buffer(np.array([np.nan]))])
-        array = array.fill_null(nan.cast(array.type)[0])
-    return np.from_dlpack(array)
+        bits = np.unpackbits(np.frombuffer(known, np.uint8), count=count, bitorder="little")
+        values = np.where(bits, values, np.nan)
+    return values[array.offset :]
 
 
 def numpy_columns(table: pa.Table | pa.RecordBatch) -> dict[str, np.ndarray]:
-    """Read-only arrays. Text comes back as objects, with None for null."""
-    columns = {name: numpy_array(table[name]) for name in table.schema.names}
-    return {
-        name: np.array(values.names, object)[values.codes] if isinstance(values, Labels) else values
-        for name, values in columns.items()
-    }
+    return {name: numpy_array(table[name]) for name in table.schema.names}
 
 
 def _bits(flags: np.ndarray) -> pa.Buffer:
@@ -128,7 +119,9 @@ class RecordLog:
         if len(records) >= len(self._buffer):
             self._write(records)
         else:
-            self._buffer[self._held : self._held + len(records)] = records
+            # As bytes, since NumPy would copy records field by field.
+            held = self._buffer[self._held : self._held + len(records)]
+            held.view(np.uint8)[:] = np.ascontiguousarray(records, held.dtype).view(np.uint8)
             self._held += len(records)
 
     def flush(self) -> None:

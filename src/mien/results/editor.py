@@ -69,13 +69,14 @@ class Editor:
         start_s: float,
         end_s: float,
         person: str | None = None,
-        actions: Iterable[str] | None = None,
+        actions: str | Iterable[str] | None = None,
     ) -> None:
         """Say that the events now in a span are right, and are all of them. Default: everyone."""
         if not (isfinite(start_s) and isfinite(end_s) and start_s < end_s):
             raise MienError(
                 f"A reviewed span must end after it starts, not {start_s} to {end_s} s."
             )
+        actions = [actions] if isinstance(actions, str) else actions
         with self._step() as changes:
             coding, window = self.result.coding, (start_s, end_s)
             named = None if actions is None else [_name(action) for action in actions]

@@ -71,14 +71,7 @@ def read_log(folder: Path) -> list[Edit]:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
             raise ValueError("a later version of Mien wrote it")
-        return [
-            Edit(
-                edit["by"],
-                edit["at"],
-                (_change(edit["changes"][0]), *map(_change, edit["changes"][1:])),
-            )
-            for edit in stored["edits"]
-        ]
+        return list(map(_edit, stored["edits"]))
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise MienError(f"{path} can't be read, and is left as it is: {error!r}.") from error
 
@@ -93,6 +86,12 @@ def write_log(folder: Path, log: list[Edit]) -> None:
     text = f'{{"format": {FORMAT}, "edits": [\n' + ",\n".join(lines) + "\n]}\n"
     with replacing(folder / FILENAME) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def _edit(stored: dict[str, Any]) -> Edit:
+    if not stored["changes"]:
+        raise ValueError("an edit has no changes")
+    return Edit(stored["by"], stored["at"], tuple(map(_change, stored["changes"])))
 
 
 def _change(stored: dict[str, Any]) -> Change:

@@ -19,7 +19,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock
 
 from mien.errors import MienError
-from mien.files import replacing
+from mien.files import replacing, sha256
 from mien.results.schema import FORMAT
 
 RUN = "run.json"
@@ -33,9 +33,20 @@ _OUTGOING = f"{PRIVATE}/outgoing.json"
 _log = logging.getLogger(__name__)
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def files_of(recording: Path) -> list[Path]:
+    """The video itself, or the files in a folder of frames."""
+    return sorted(filter(Path.is_file, recording.iterdir())) if recording.is_dir() else [recording]
+
+
+def fingerprint(recording: Path) -> dict[str, Any]:
+    """Its size, and a stamp that changes when it does. No file is read."""
+    stats = [(file.name, file.stat()) for file in files_of(recording)]
+    stamp = hash_of([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats])
+    return {"bytes": sum(stat.st_size for _, stat in stats), "stamp": stamp}
+
+
+def hash_of(facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 
 def job_lock(folder: Path) -> BaseFileLock:
@@ -115,11 +126,8 @@ def drafting(folder: Path) -> Iterator[Path]:
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     finally:
-        if (
-            is_new
-            and all(p.is_dir() or p.suffix == ".lock" for p in folder.rglob("*"))
-            and not draft.exists()
-        ):
+        holds_nothing = (path.is_dir() or path.suffix == ".lock" for path in folder.rglob("*"))
+        if is_new and all(holds_nothing) and not draft.exists():
             shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -15,7 +15,7 @@ from mien.results.columns import ROWS_IN_PIECE, numpy_columns
 from mien.results.corrections import Corrected, UnfitEdit, correct
 from mien.results.edits import Edit, read_log
 from mien.results.events import Coding, Event, Span
-from mien.results.folder import read_run, read_source
+from mien.results.folder import fingerprint, read_run, read_source
 from mien.results.roster import Roster
 from mien.results.sightings import Sightings
 from mien.results.summary import summarise
@@ -54,14 +54,25 @@ class Result:
         return self.run["complete"]
 
     @property
+    def loss(self) -> str | None:
+        """What a result that isn't complete lacks, in words."""
+        lost = []
+        for span in self.run["lost"]:
+            until = "the end" if span["end_s"] is None else f"{span['end_s']:.2f} s"
+            lost.append(f"{span['start_s']:.2f} s to {until} ({span['reason']})")
+        more = f", and {len(lost) - 3} more spans named in run.json" if len(lost) > 3 else ""
+        return f"nothing could be coded from {', '.join(lost[:3])}{more}" if lost else None
+
+    @property
     def video_path(self) -> Path | None:
         """The recording, if it is where it was, or has moved together with the result."""
         if not (source := read_source(self.folder)):
             return None
-        places = [self.folder / source["relative"], Path(source["path"])]
-        return next(
-            (place.resolve() for place in places if _has_size(place, source["bytes"])), None
-        )
+        # After a move, another recording of the same name may be in either place.
+        places = [Path(source["path"]), self.folder / source["relative"]]
+        found = {place.resolve(): fingerprint(place) for place in places if place.exists()}
+        alike = (p for key in ("stamp", "bytes") for p in found if found[p][key] == source[key])
+        return next(alike, None)
 
     @cached_property
     def events(self) -> pa.Table:
@@ -100,9 +111,13 @@ class Result:
     def zones(self) -> pa.Table:
         return self._whole("zones")
 
+    def has(self, table: str) -> bool:
+        """Whether the half that writes one of the Parquet tables ran."""
+        return f"{table}.parquet" in self.run["files"]
+
     def batches(self, table: str, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """One of the Parquet tables in pieces. `person` comes with `time_s`, asked for or not."""
-        if f"{table}.parquet" not in self.run["files"]:
+        if not self.has(table):
             return
         if columns is not None and "person" in columns:
             columns = list(dict.fromkeys([*columns, "time_s"]))
@@ -116,7 +131,7 @@ class Result:
                 yield self.roster.relabel_rows(batch, hidden) if relabel and has_person else batch
 
     def _whole(self, table: str) -> pa.Table:
-        if f"{table}.parquet" not in self.run["files"]:
+        if not self.has(table):
             return schema.arrow_schema(table).empty_table()
         with self._parquet(table) as file:
             return pa.Table.from_batches(self.batches(table), file.schema_arrow)
@@ -186,11 +201,7 @@ class Result:
 
     @cached_property
     def sightings(self) -> Sightings:
-        tables = {
-            name: self._parquet(name)
-            for name in ("faces", "people")
-            if f"{name}.parquet" in self.run["files"]
-        }
+        tables = {name: self._parquet(name) for name in ("faces", "people") if self.has(name)}
         return Sightings(tables, self.timeline)
 
     @property
@@ -216,10 +227,6 @@ class Result:
         shared = ("folder", "run", "_stamp", "frames", "timeline", "machine_coding", "sightings")
         vars(other).update({name: getattr(self, name) for name in shared}, edits=edits)
         return other
-
-
-def _has_size(path: Path, size: int) -> bool:
-    return path.is_dir() or (path.is_file() and path.stat().st_size == size)
 
 
 def _table(name: str, records: Iterable[tuple]) -> pa.Table:

@@ -121,22 +121,21 @@ class Roster:
         self, rows: pa.RecordBatch, hidden: dict[str, list[Interval]]
     ) -> pa.RecordBatch:
         """Give the rows of a table to their persons, without the dropped and the `hidden` ones."""
-        tracks, times_s = numpy_array(rows["person"]), np.asarray(numpy_array(rows["time_s"]))
-        assert isinstance(tracks, Labels)
+        tracks, times_s = numpy_array(rows["person"]), numpy_array(rows["time_s"])
         numbers: dict[str | None, int] = defaultdict(lambda: len(numbers))
         codes, keep = np.zeros(rows.num_rows, int), np.ones(rows.num_rows, bool)
 
-        def rows_of(code: int, start_s: float, end_s: float) -> np.ndarray:
-            during = (times_s >= start_s - SLIVER_S) & (times_s < end_s - SLIVER_S)
-            return during & (tracks.codes == code)
+        def during(start_s: float, end_s: float) -> np.ndarray:
+            return (times_s >= start_s - SLIVER_S) & (times_s < end_s - SLIVER_S)
 
-        for code, track in enumerate(tracks.names):
+        for track in dict.fromkeys(tracks):
+            own = tracks == track
             for s in self._stretches.get(track or "", [Stretch("", -inf, inf, track)]):
-                inside = rows_of(code, s.start_s, s.end_s)
+                inside = own & during(s.start_s, s.end_s)
                 codes[inside] = numbers[s.person]
                 keep[inside] = s.person is not None or track is None
             for interval in hidden.get(track or "", []):
-                keep[rows_of(code, *interval)] = False
+                keep[own & during(*interval)] = False
         persons = arrow_array(Labels(codes, list(numbers)))
         rows = rows.set_column(rows.schema.get_field_index("person"), "person", persons)
         return rows.filter(arrow_array(keep))

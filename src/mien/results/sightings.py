@@ -9,15 +9,14 @@ import pyarrow.parquet as pq
 
 from mien.results import spans
 from mien.results.columns import numpy_columns
+from mien.results.schema import BOX
 from mien.results.spans import Interval
-from mien.results.timeline import Timeline
+from mien.results.timeline import Timeline, nearest
 
 # A rerun may find or lose someone a little earlier or later.
 SLACK_S = 0.5
 # Distance from a box's centre, in half-widths, past which an anchor is not on it.
 REACH = 1.25
-
-_BOX = ["left_px", "top_px", "width_px", "height_px"]
 
 
 class Anchor(NamedTuple):
@@ -38,15 +37,12 @@ class _Trail:
     reaches_px: np.ndarray
     in_view: list[Interval]
 
-    def nearest(self, time_s: float) -> int:
-        return Timeline(self.times_s, self.times_s, self.times_s).nearest(time_s)
-
     def anchor(self, row: int) -> Anchor:
         x_px, y_px = self.centres_px[row].tolist()
         return Anchor(round(float(self.times_s[row]), 6), round(x_px, 1), round(y_px, 1))
 
     def distance(self, anchor: Anchor) -> float:
-        row = self.nearest(anchor.time_s)
+        row = nearest(self.times_s, anchor.time_s)
         late = abs(self.times_s[row] - anchor.time_s) / SLACK_S
         off = np.abs(self.centres_px[row] - (anchor.x_px, anchor.y_px)) / self.reaches_px[row]
         return float(off.max() + late) if late <= 1 and off.max() <= REACH else np.inf
@@ -63,16 +59,15 @@ class Sightings:
 
     def _read(self, file: pq.ParquetFile, table: str, timeline: Timeline) -> None:
         with file:
-            columns = numpy_columns(file.read(["frame", "time_s", "person", *_BOX]))
-        boxes = np.column_stack([columns[name] for name in _BOX])
+            columns = numpy_columns(file.read(["frame", "time_s", "person", *BOX]))
+        boxes = np.column_stack([columns[name] for name in BOX])
         rows_of = defaultdict(list)
         for row in np.flatnonzero(np.isfinite(boxes).all(axis=1)).tolist():
             rows_of[columns["person"][row]].append(row)
         for track, unsorted in rows_of.items():
             rows = np.array(unsorted)[np.argsort(columns["time_s"][unsorted], kind="stable")]
             times_s, half = columns["time_s"][rows], np.maximum(boxes[rows, 2:] / 2, 1)
-            runs = timeline.runs(track, table, columns["frame"][rows], rows * 0, [None])
-            in_view = [(run.start_s, run.end_s) for run in runs]
+            in_view = timeline.covered_by(columns["frame"][rows])
             self._trails[track].append(
                 _Trail(table, times_s, boxes[rows, :2] + half, half, in_view)
             )
@@ -93,9 +88,9 @@ class Sightings:
         for trail in self._trails.get(track, []):
             first, stop = trail.times_s.searchsorted(np.array(within) - spans.SLIVER_S)
             if first < stop:
-                nearest = min(max(trail.nearest(time_s), first), stop - 1)
+                near = min(max(nearest(trail.times_s, time_s), first), stop - 1)
                 # Further rows serve when two boxes coincide at the nearest one.
-                found += [trail.anchor(row) for row in (nearest, (first + stop) // 2, first)]
+                found += [trail.anchor(row) for row in (near, (first + stop) // 2, first)]
         found.sort(key=lambda anchor: abs(anchor.time_s - time_s) // SLACK_S)
         return next((anchor for anchor in found if self.track_at(anchor) == track), None)
 

@@ -12,6 +12,13 @@ from mien.results.events import Event, Span
 from mien.results.spans import Interval
 
 
+def nearest(times_s: np.ndarray, time_s: float) -> int:
+    """The position of the one of the rising `times_s` that is nearest to `time_s`."""
+    after = min(int(times_s.searchsorted(time_s)), len(times_s) - 1)
+    before = max(after - 1, 0)
+    return before if time_s - times_s[before] < times_s[after] - time_s else after
+
+
 @dataclass(frozen=True)
 class Timeline:
     """Rising frame numbers. Each frame stands for the time from `times_s` until `ends_s`."""
@@ -35,14 +42,16 @@ class Timeline:
     @cached_property
     def decoded(self) -> list[Interval]:
         """All the time that frames stand for."""
-        observed = self.runs(None, "", self.frames, np.zeros(len(self.frames), int), [None])
-        return [(span.start_s, span.end_s) for span in observed]
+        return self.covered_by(self.frames)
+
+    def covered_by(self, frames: np.ndarray) -> list[Interval]:
+        """The time that some rising `frames` stand for."""
+        runs = self.runs(None, "", frames, np.zeros(len(frames), int), [None])
+        return [(run.start_s, run.end_s) for run in runs]
 
     def nearest(self, time_s: float) -> int:
         """The position in these arrays of the frame nearest to `time_s`."""
-        after = min(int(self.times_s.searchsorted(time_s)), len(self.times_s) - 1)
-        before = max(after - 1, 0)
-        return before if time_s - self.times_s[before] < self.times_s[after] - time_s else after
+        return nearest(self.times_s, time_s)
 
     def snap(self, time_s: float) -> float:
         return float(self.times_s[self.nearest(time_s)])

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from mien.files import sha256
 from mien.results import edits, rows, schema
 from mien.results.columns import TableWriter
 from mien.results.csvfile import write_csv
 from mien.results.events import Coding
-from mien.results.folder import list_files, make_way, sha256, write_run
+from mien.results.folder import list_files, make_way, write_run
 from mien.results.result import Result, lost_spans
 from mien.results.summary import summarise
 from mien.results.timeline import Timeline

@@ -64,7 +64,10 @@ def agree(
     """
     first, second = _path(a), None if b is None else _path(b)
     how, matching = Reading(**reading), Matching(tolerance_s, by_onset)
-    rows = agreement_rows(first, second, how, matching, actions, by_person)
+    return table_of(_rows(first, second, how, matching, actions, by_person))
+
+
+def table_of(rows: list[Row]) -> pa.Table:
     table = pa.Table.from_pylist(rows)
     # A statistic that is null in every row is still a column of numbers.
     kinds = [f.with_type(pa.float64()) if pa.types.is_null(f.type) else f for f in table.schema]
@@ -75,13 +78,13 @@ def _path(coding: str | Path | Result | Study) -> Path:
     return coding.folder if isinstance(coding, Result | Study) else Path(coding)
 
 
-def agreement_rows(
+def _rows(
     a: Path,
     b: Path | None,
     reading: Reading,
     matching: Matching,
-    actions: Sequence[str] = (),
-    by_person: bool = False,
+    actions: Sequence[str],
+    by_person: bool,
 ) -> list[Row]:
     is_study = b is not None and any(map(is_study_sheet, (a, b)))
     if not is_study and (out := next((p for p in (a, b) if p and is_registered(p)), None)):

@@ -9,10 +9,11 @@ from typing import Any
 
 from mien.errors import MienError
 from mien.pipeline.settings import Settings
+from mien.study import DEFAULT_OUT
 from mien.study.cluster import Cluster
 from mien.study.entries import Entry, is_sheet
-from mien.study.jobs import Job, Outcome, loss_of
-from mien.study.recording import DEFAULT_OUT, is_current
+from mien.study.jobs import Job, Outcome
+from mien.study.recording import Result, is_current
 from mien.study.register import INDEX, TABLE, Register, stem_of
 from mien.study.sheet import read_sheet
 from mien.study.study import Study, write_study
@@ -51,8 +52,7 @@ def code_study(
     """
     if workers is not None and (workers < 1 or scheduler):
         raise MienError("Give one or more workers, or a scheduler, which has its own")
-    chosen = Settings.read(settings) if isinstance(settings, str | Path) else settings or Settings()
-    chosen = chosen.changed(**changes)
+    chosen = Settings.of(settings, **changes)
     chosen.record()  # A missing model is one problem, and not one of each recording.
     paths = {name: getattr(chosen, name) for name in ("model", "rest_from")}
     chosen = chosen.changed(**{name: Path(p).resolve() for name, p in paths.items() if p})
@@ -108,7 +108,7 @@ def _outcomes(jobs: list[Job], workers: int | None, scheduler: str | None) -> It
     due = []
     for job in jobs:
         if _is_done(job):
-            yield Outcome(job.name, loss=loss_of(job.out / job.name))
+            yield Outcome(job.name, loss=Result(job.out / job.name).loss)
         else:
             due.append(job)
     if not due:

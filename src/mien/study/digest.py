@@ -21,7 +21,6 @@ from mien.results.spans import Interval
 from mien.results.summary import summarise
 from mien.study import roles
 from mien.study.entries import Entry
-from mien.study.recording import describe_loss
 
 WHOLE = "whole"
 # Below this share of an episode, a participant's observable time is a reason to look.
@@ -81,8 +80,8 @@ def _digest(result: Result, entry: Entry) -> Digest:
     casting = roles.cast(result, entry)
     view, coded = roles.view_of(result, entry, casting), [(run["start_s"], run["end_s"])]
     rows, flags = [], []
-    if not result.complete:
-        flags.append(f"damaged: {describe_loss(result).rstrip('.')}")
+    if result.loss:
+        flags.append(f"damaged: {result.loss}")
     for why in dict.fromkeys(casting.problems.values()):
         names = " and ".join(name for name, own in casting.problems.items() if own == why)
         flags.append(f"{names} not found: {why}")
@@ -140,8 +139,9 @@ def _little_observed(rows: list[list[Any]], every_person: bool) -> Iterator[str]
 def _doubtful(view: View) -> Iterator[str]:
     events = [event for event in view.coding.events if event.person and not is_stay(event.action)]
     doubtful = sum(
-        event.status == "machine" and (event.confidence or 1) < DOUBTFUL_CONFIDENCE
+        event.confidence < DOUBTFUL_CONFIDENCE
         for event in events
+        if event.status == "machine" and event.confidence is not None
     )
     if doubtful >= max(DOUBTFUL_EVENTS, DOUBTFUL_SHARE * len(events)):
         yield f"{doubtful} of its {len(events)} events have low confidence and no review"

@@ -16,8 +16,7 @@ from mien.formats.rmea import rate_of
 from mien.formats.view import View
 from mien.results import Result
 from mien.results.folder import is_result, read_run
-from mien.study import publish, roles
-from mien.study.recording import DEFAULT_OUT, describe_loss
+from mien.study import DEFAULT_OUT, publish, roles
 from mien.study.sheet import is_study_sheet
 from mien.study.study import Study
 from mien.study.table import Recording
@@ -33,7 +32,7 @@ def export(
     to: str,
     path: str | Path,
     *,
-    results: str | Path | None = None,
+    results: str | Path = DEFAULT_OUT,
     order: Sequence[str] | None = None,
     rate: int | None = None,
     **reading: Any,
@@ -58,7 +57,7 @@ def export(
     if (is_one or is_study) and any(reading.values()):
         raise MienError("--map, --person, --coded and --observation are for a file of events")
     if is_study:
-        study = Study(source) if source.is_dir() else Study(results or DEFAULT_OUT, source)
+        study = Study(source) if source.is_dir() else Study(results, source)
         return publish.write(study, path) if to == TABLES else _export_study(study, to, path, rate)
     coding = None if is_one else read_events(source, Reading(**reading))
     if path.is_dir() and to in SUFFIXES:
@@ -74,8 +73,8 @@ def export(
 def _write(draft: Path, view: View, to: str, rate: int | None) -> None:
     result = view.result
     write_view(draft, view, to, rate)
-    if not result.complete:
-        _log.warning("%s is partial: %s", result.folder.name, describe_loss(result))
+    if result.loss:
+        _log.warning("%s is partial: %s.", result.folder.name, result.loss)
     if to == "rmea":
         rate, start_s = rate or rate_of(result.run["fps"]), result.run["start_s"]
         _log.info("The rows start at %g s. For readMEA, sampRate = %d.", start_s, rate)

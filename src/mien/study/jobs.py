@@ -16,7 +16,7 @@ from mien.pipeline.settings import Settings
 from mien.results.folder import PRIVATE
 from mien.study.digest import digest
 from mien.study.entries import Entry
-from mien.study.recording import Result, code_recording, describe_loss
+from mien.study.recording import Result, code_recording
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def run_job(job: Job) -> Outcome:
         with FileLock(job.out / PRIVATE / "claims" / claim, timeout=-1 if job.waits else 0):
             ran = code_recording(job.entry.video, folder, job.settings, threads=job.threads)
             digest(folder, job.entry)
-            loss = loss_of(folder)
+            loss = Result(folder).loss
     except Timeout:
         return Outcome(job.name, busy=True)
     except (MienError, OSError) as error:
@@ -68,11 +68,6 @@ def run_job(job: Job) -> Outcome:
     finally:
         logging.getLogger("mien").removeHandler(warnings)
     return Outcome(job.name, ran, loss=loss, warnings=warnings.messages)
-
-
-def loss_of(folder: Path) -> str | None:
-    result = Result(folder)
-    return None if result.complete else f"it is only partly coded: {describe_loss(result)}"
 
 
 class _Warnings(logging.Handler):

@@ -25,7 +25,8 @@ from mien.formats.coded import CodedEvent
 from mien.formats.vocabulary import same_name
 from mien.results import Result, Span, spans
 from mien.results.events import MEASURES, person_order
-from mien.study.recording import DEFAULT_OUT
+from mien.study import DEFAULT_OUT
+from mien.study.agreement import table_of
 from mien.study.sheet import is_study_sheet
 from mien.study.teaching import teachings
 
@@ -39,7 +40,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training:
+class Training(Reading):
     """What `train` and `evaluate` take beside their sources. `docs/training.md` describes each."""
 
     events: Sequence[str | Path] = ()
@@ -48,7 +49,6 @@ class Training:
     regions: Mapping[str, str] = field(default_factory=dict)
     one_sided: Sequence[str] = ()
     kernel: bool = False
-    reading: Reading = field(default_factory=Reading)
     results: str | Path = DEFAULT_OUT
 
 
@@ -77,11 +77,7 @@ def evaluate(sources: Source | Iterable[Source], **options: Any) -> pa.Table:
     Takes what `train` takes. Each person is coded by a model that learned, and chose its settings,
     from the others alone.
     """
-    return pa.Table.from_pylist(evaluation_rows(sources, Training(**options)))
-
-
-def evaluation_rows(sources: Source | Iterable[Source], training: Training) -> list[dict[str, Any]]:
-    paths = _paths(sources)
+    paths, training = _paths(sources), Training(**options)
     if not training.participants and not all(map(is_study_sheet, paths)):
         raise MienError(
             "To leave a person out, Mien must know who is in each recording. Give --participant "
@@ -100,11 +96,12 @@ def evaluation_rows(sources: Source | Iterable[Source], training: Training) -> l
         for lesson in lessons:
             for action, tally in _tallies(model, lesson) if lesson.participant == person else ():
                 tallies[action][person].append(tally)
-    return [
+    rows = [
         _row(action, person, own)
         for action, by_person in tallies.items()
         for person, own in [*by_person.items(), (EVERYONE, list(chain(*by_person.values())))]
     ]
+    return table_of(rows)
 
 
 def _paths(sources: Source | Iterable[Source]) -> list[Path]:
@@ -123,11 +120,8 @@ def _prepare(paths: list[Path], training: Training) -> tuple[list[Action], list[
                 f"{name}'s region must be one of {', '.join(REGION_NAMES)}, not {region}."
             )
     files = [Path(file) for file in training.events]
-    taught = teachings(
-        paths, files, training.participants, Path(training.results), training.reading
-    )
+    taught = teachings(paths, files, training.participants, Path(training.results), training)
     coded = {same_name(action): action for teaching in taught for action in teaching.actions}
-
     if not coded:
         raise MienError("No facial action was coded in these recordings.")
 
@@ -151,11 +145,10 @@ def _prepare(paths: list[Path], training: Training) -> tuple[list[Action], list[
     # One spelling for each person, so that "P01" and "p01" are never on both sides of a test.
     people: dict[str, str] = {}
     wanted = names or [name for name in coded.values() if name in regions]
+    owners = [people.setdefault(same_name(t.participant), t.participant) for t in taught]
     lessons = [
-        replace(t, participant=people.setdefault(same_name(t.participant), t.participant)).lesson(
-            wanted
-        )
-        for t in taught
+        replace(teaching, participant=name).lesson(wanted)
+        for teaching, name in zip(taught, owners, strict=True)
     ]
     lessons = [lesson for lesson in lessons if len(lesson.records) and any(lesson.coded.values())]
     actions = [_action(name, regions[name], name in one_sided, lessons) for name in wanted]
@@ -247,7 +240,7 @@ def _tallies(model: Model, lesson: Lesson) -> Iterator[tuple[str, Tally]]:
     seen = {a: model.detectors[a].classifier.view.reasons(records) == 0 for a in actions}
     ours = CodedEvents(
         Path(),
-        [CodedEvent("", e.action, e.onset_s, e.offset_s, e.apex_s) for e in events],
+        [CodedEvent.of(event, "") for event in events],
         subjects,
         [Span("", a, *span) for a in actions for span in _seen_spans(records["time_s"], seen[a])],
     )

@@ -23,7 +23,7 @@ KEY = "pseudonyms.csv"
 
 _STUDY = [column for column in COLUMNS if column.name not in ("person", "note")]
 _WHO = [column for column in COLUMNS if column.name in ("participant", "recording")]
-_EPISODE = schema.Column("episode", _WHO[0].type, "the episode's name")
+_EPISODE = schema.text("episode", "the episode's name")
 _TABLES = {
     "study_table.csv": _STUDY,
     "events.csv": [*_WHO, *schema.TABLES["events"][1:]],

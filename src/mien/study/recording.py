@@ -1,6 +1,7 @@
 """The main job, for one recording: `mien.code` and `mien.load`."""
 
 import logging
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,14 +13,13 @@ from mien.pipeline.settings import STAGE_TWO, Settings
 from mien.results.editor import Editor
 from mien.results.folder import drafting, edit_lock, is_result, read_source
 from mien.results.writer import refresh
+from mien.study import DEFAULT_OUT
 from mien.study.register import stem_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from mien.pipeline.job import Progress
-
-DEFAULT_OUT = Path("mien-results")
 
 _log = logging.getLogger(__name__)
 
@@ -67,8 +67,8 @@ def load(folder: str | Path) -> Result:
     result = Result(folder)
     # Events are read now, so that they can be compared with those of a later run.
     _ = result.coding, result.timeline
-    if not result.complete:
-        _log.warning("%s is partial: %s", folder, describe_loss(result))
+    if result.loss:
+        _log.warning("%s is partial: %s.", folder, result.loss)
     return result
 
 
@@ -86,9 +86,8 @@ def code(
     as `only="face"`. A result that is up to date is opened, and no run loses an edit.
     """
     path = Path(video)
-    chosen = Settings.read(settings) if isinstance(settings, str | Path) else settings or Settings()
     folder = Path(out) / stem_of(path)
-    code_recording(path, folder, chosen.changed(**changes), progress=progress)
+    code_recording(path, folder, Settings.of(settings, **changes), progress=progress)
     return load(folder)
 
 
@@ -107,7 +106,7 @@ def code_recording(
     if is_current(path, folder, settings):
         return False
     from mien.pipeline import job
-    from mien.report import write_report
+    from mien.report import playback, write_report
 
     video = job.open_video(path, settings, threads)
     with drafting(folder) as draft:
@@ -118,7 +117,9 @@ def code_recording(
         if earlier and _fits(earlier, settings, ignoring=STAGE_TWO):
             measured = job.carry_over(earlier, draft)
         else:
-            measured = job.measure(video, draft, settings, threads=threads, progress=progress)
+            copies = threads != 1 and not video.plays_in_browsers
+            with playback.copying(path, settings, draft) if copies else nullcontext():
+                measured = job.measure(video, draft, settings, threads=threads, progress=progress)
         if source.describe(path, folder) != place:
             raise MienError(f"{path} changed while it was read. Code it once it is whole.")
         source.write_source(draft, place)
@@ -144,30 +145,18 @@ def is_current(path: Path, folder: Path, settings: Settings) -> bool:
     return True
 
 
-def describe_loss(result: results.Result) -> str:
-    spans = []
-    for span in result.run["lost"]:
-        until = "the end" if span["end_s"] is None else f"{span['end_s']:.2f} s"
-        spans.append(f"{span['start_s']:.2f} s to {until} ({span['reason']})")
-    more = f", and {len(spans) - 3} more spans named in run.json" if len(spans) > 3 else ""
-    return f"nothing could be coded from {', '.join(spans[:3])}{more}."
-
-
 def _earlier_run(path: Path, folder: Path) -> results.Result | None:
     """The result in `folder`, if it is of the very pictures that `path` now holds."""
     if not path.exists() or not is_result(folder):
         return None
-    result, was, now = (
-        results.Result(folder),
-        read_source(folder),
-        source.describe(path, folder),
-    )
+    result, was = results.Result(folder), read_source(folder)
+    now = source.describe(path, folder)
     same_place = any(was.get(key) == now[key] for key in ("path", "relative"))
     if same_place and was["stamp"] == now["stamp"]:
         return result
     if result.run["input"].get("sha256") == source.content_hash(path):
         return result
-    if not same_place:
+    if not same_place or result.video_path not in (None, path.resolve()):
         raise MienError(
             f"{folder} holds the result of another recording ({was.get('path', 'no path')}). "
             "Choose another output folder, or remove that result."

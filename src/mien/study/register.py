@@ -8,16 +8,15 @@ import json
 import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from filelock import FileLock
 
 from mien.errors import MienError
-from mien.files import replacing
-from mien.pipeline import source
-from mien.results.folder import PRIVATE, is_result, read_source
+from mien.files import place_of, replacing
+from mien.results.folder import PRIVATE, fingerprint, is_result, read_source
 
 FORMAT = 1
 FILENAME = "study.json"
@@ -130,10 +129,10 @@ class Register:
         for own in self._recordings.values():
             if own["sheet"] and own["sheet"]["path"] in replaced:
                 own |= {"sheet": None, "withdrawn": True}
-        places = {sheet: self._place(sheet) for sheet in set(sheets.values())}
+        places = {sheet: place_of(sheet, self.out) for sheet in set(sheets.values())}
         for video, name in names.items():
             own = self._recordings.setdefault(name, {"sheet": None, "error": None})
-            own |= {"video": self._place(video), "withdrawn": False}
+            own |= {"video": place_of(video, self.out), "withdrawn": False}
             if video in sheets:
                 own["sheet"] = places[sheets[video]]
         return {video: names[video] for video in wanted}
@@ -160,19 +159,13 @@ class Register:
         was = read_source(self.out / name)
         if not was or not video.exists():
             return True
-        return was["bytes"] == source.describe(video, self.out / name)["bytes"]
+        return was["bytes"] == fingerprint(video)["bytes"]
 
     def _is_occupied(self, name: str) -> bool:
         path = self.out / name
         within = (self.out / parent for parent in PurePosixPath(name).parents[:-1])
         has_source = is_result(path) and bool(read_source(path))
         return path.is_file() or has_source or any(map(is_result, within))
-
-    def _place(self, path: Path) -> dict[str, str]:
-        relative = str(path)
-        with suppress(ValueError):  # Windows has no path from one drive to another.
-            relative = Path(os.path.relpath(path, self.out)).as_posix()
-        return {"path": str(path), "relative": relative}
 
     def _relative(self, place: dict[str, str]) -> Path:
         return Path(os.path.normpath(self.out / place["relative"]))

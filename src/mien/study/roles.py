@@ -180,9 +180,7 @@ def _tracks(result: Result, entry: Entry) -> list[_Track]:
         # A face's centre is steadier than a body's, and its seat is about two faces wide.
         own, widths = (faces, 1.0) if 2 * len(faces) >= len(bodies) else (bodies, 0.5)
         if len(own):
-            frames = np.union1d(faces[:, 0], bodies[:, 0]).astype(int)
-            runs = timeline.runs(person, "", frames, frames * 0, [None])
-            in_view = [(run.start_s, run.end_s) for run in runs]
+            in_view = timeline.covered_by(np.union1d(faces[:, 0], bodies[:, 0]).astype(int))
             reach_px = widths * float(np.median(own[:, 4]))
             tracks.append(_Track(person, own[:, 1], own[:, 2:4], reach_px, in_view, own is faces))
     return sorted(tracks, key=lambda track: -track.seconds)

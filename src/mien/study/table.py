@@ -6,32 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from mien.results import schema
 from mien.results.events import ZONE_PREFIX, person_order
 from mien.study.digest import Digest, episodes_of
 from mien.study.entries import Entry, Member
 
-
-def _text(name: str, meaning: str) -> schema.Column:
-    return schema.Column(name, pa.string(), meaning)
-
-
 _MEASURES = schema.TABLES["summary"][1:]
 COLUMNS = (
-    _text("participant", "the same individual in every recording"),
-    _text("group", "the dyad or family that was recorded together"),
-    _text("role", "the participant's role in this recording"),
-    _text("visit", "the visit, as the sheet names it"),
-    _text("condition", "the condition, as the sheet names it"),
-    _text("episode", "a named part of the recording, or whole if none is named"),
+    schema.text("participant", "the same individual in every recording"),
+    schema.text("group", "the dyad or family that was recorded together"),
+    schema.text("role", "the participant's role in this recording"),
+    schema.text("visit", "the visit, as the sheet names it"),
+    schema.text("condition", "the condition, as the sheet names it"),
+    schema.text("episode", "a named part of the recording, or whole if none is named"),
     _MEASURES[0],
-    schema.Column("episode_s", pa.float64(), "seconds of the episode coded and not excluded"),
+    schema.number("episode_s", "seconds of the episode coded and not excluded"),
     *_MEASURES[1:],
-    _text("recording", "the recording, whose result is in the folder of this name"),
-    _text("person", "who the participant is in that result"),
-    _text("note", "why the values are empty, or what to check about who is who"),
+    schema.text("recording", "the recording, whose result is in the folder of this name"),
+    schema.text("person", "who the participant is in that result"),
+    schema.text("note", "why the values are empty, or what to check about who is who"),
 )
 
 

@@ -101,10 +101,8 @@ def teachings(
     files: Sequence[Path | None] = events or [None for _ in single]
     codings = [_coding_of(path, file, reading) for path, file in zip(single, files, strict=True)]
     for number, (path, coding) in enumerate(zip(single, codings, strict=True)):
-        name = participants[number] if participants else None
-        found += _of_recording(
-            Result(path) if is_result(path) else _result(path, out), coding, name
-        )
+        result = Result(path) if is_result(path) else _result(path, out)
+        found += _of_recording(result, coding, participants[number] if participants else None)
     return found
 
 
@@ -134,7 +132,7 @@ def _reviewed(result: Result, names: Mapping[str, str]) -> CodedEvents:
         if span.person in (None, person)
     ]
     events = [
-        CodedEvent(names[e.person], e.action, e.onset_s, e.offset_s, e.apex_s)
+        CodedEvent.of(e, names[e.person])
         for e in result.coding.events
         if e.person is not None and e.person in names
     ]
@@ -196,7 +194,8 @@ def _of_sheet(sheet: Path, out: Path, reading: Reading) -> Iterator[Teaching]:
         for member, coding in labels.coded_by_hand(entry, reading)
     }
     study = Study(out, sheet) if out.is_dir() else None
-    if study is None or all(recording.digest.failure for recording in study.recordings):
+    # Results that are out of date are the user's to code again, under settings of their choice.
+    if study is None or not any(is_result(recording.folder) for recording in study.recordings):
         needs_zones = any(member.zone for entry in entries for member in entry.members)
         _log.info("Measuring the faces in the recordings of %s.", sheet)
         code_study(sheet, out, only=None if needs_zones else "face")
@@ -204,10 +203,8 @@ def _of_sheet(sheet: Path, out: Path, reading: Reading) -> Iterator[Teaching]:
     for recording in study.recordings:
         digest = recording.digest
         for member in recording.entry.members:
-            name, coding = (
-                member.participant,
-                by_hand.get((recording.entry.video, member.participant)),
-            )
+            name = member.participant
+            coding = by_hand.get((recording.entry.video, name))
             if why := digest.failure or digest.casting.problems.get(name):
                 if coding is not None:
                     raise MienError(
