@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mien.errors import MienError
-from mien.formats import boris, elan, mot, openface, rmea, textgrid
+from mien.formats import boris, collector, elan, mot, openface, rmea, textgrid
 from mien.formats.coded import CodedEvents
 from mien.formats.reader import events_of_coding
 from mien.formats.tiers import tiers_of
@@ -37,6 +37,7 @@ def write_view(
         {"mot": mot.write, "openface": openface.write}[to](path, view)
 
 
+@collector.resting()
 def write_events(path: Path, coding: CodedEvents, to: str, video: Path | None = None) -> None:
     if to not in EVENT_FORMATS:
         raise MienError(f"{coding.source} holds only events, so it can't be exported to {to}")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mien.errors import MienError
-from mien.formats import boris, elan, event_table, textgrid
+from mien.formats import boris, collector, elan, event_table, textgrid
 from mien.formats.coded import CodedEvent, CodedEvents, Reading
 from mien.formats.vocabulary import interpret, same_name
 from mien.results import Result, spans
@@ -11,6 +11,7 @@ from mien.results.events import MEASURES, Coding, Span
 from mien.results.timeline import Timeline
 
 
+@collector.resting()
 def read_events(
     path: Path | str, reading: Reading | None = None, video: Path | None = None
 ) -> CodedEvents:
