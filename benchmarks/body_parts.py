@@ -14,6 +14,7 @@ from benchmarks import SHARED
 from benchmarks.body_labels import LIMBS, Labelled, label_people
 from mien.pipeline.scene_half import SceneHalf
 from mien.pipeline.settings import Settings
+from mien.scene.people.records import PART_COUNT
 from mien.video import Video
 
 # Each video, its true masks, and how many frames apart it is labelled.
@@ -39,7 +40,7 @@ def named_parts(video_path: Path, frames: set[int]) -> dict[int, np.ndarray]:
             view = half.update(frame, [])
             if frame.index in frames:
                 owners = half.tracker.owners
-                parts = np.where(owners, owners % 4 + 1, 0).astype(np.uint8)
+                parts = np.where(owners, owners % PART_COUNT + 1, 0).astype(np.uint8)
                 found[frame.index] = cv2.resize(
                     parts, None, None, view.scale, view.scale, cv2.INTER_NEAREST
                 )

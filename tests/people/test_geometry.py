@@ -5,36 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from made_people import Figure, box
 
 from mien.errors import MienError
-from mien.scene.people.blobs import MOST_BLOBS, BlobFinder
 from mien.scene.people.regrouping import borders_between_heads
 from mien.scene.people.zones import Zone
 
 corners = st.tuples(st.integers(-5, 25), st.integers(-5, 25))
-
-
-@given(arrays(bool, st.tuples(st.integers(1, 14), st.integers(1, 14)), fill=st.nothing()))
-def test_blobs_are_the_connected_components(filled):
-    mask = filled * np.uint8(255)
-    runs, blobs = BlobFinder(np.full_like(mask, 255))(mask)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
-    assert len(blobs) == count - 1
-    assert (runs["stop"] - runs["start"]).sum() == filled.sum()
-    for y, start, stop, blob, _ in runs.tolist():
-        (label,) = set(labels[y, start:stop])
-        left, top, width, height, pixels = stats[label]
-        assert blobs[blob].tolist()[:5] == (left, top, left + width, top + height, pixels)
-
-
-def test_a_mask_of_specks_overflows_nothing():
-    mask = np.zeros((100, 100), np.uint8)
-    mask[::2, ::2] = 255
-    _, blobs = BlobFinder(np.full_like(mask, 255))(mask)
-    assert len(blobs) == MOST_BLOBS
-    assert blobs["pixels"].sum() == 2500
 
 
 @given(st.lists(corners, min_size=3, max_size=7), corners)

@@ -1,19 +1,18 @@
-"""Foreground's ways back to the background, which the paper leaves open.
-
-Each test takes a `BLOB` and a `HISTORY` for every blob, and says which blobs it holds for.
-"""
+"""Foreground's ways back to the background, which the paper leaves open."""
 
 import numpy as np
+from numpy import uint32
 
-from mien.kernels import kernel
+from mien.kernels import kernel, subkernel
 from mien.scene.assignment import TILE
+from mien.scene.runs import Record
 from mien.scene.sitters import SITTER
 
 THING_REST_S = 60.0
 
-HISTORY = np.dtype(
+# Shares of a blob's cells.
+_HISTORY = np.dtype(
     [
-        # Shares of the blob's cells:
         ("moving", np.float64),  # changed since the last look
         ("calm", np.float64),  # unchanged for a moment
         ("rested", np.float64),  # unchanged for THING_REST_S
@@ -21,7 +20,20 @@ HISTORY = np.dtype(
         ("kept", np.float64),  # in a box where the caller knows of a person
         ("faced", np.float64),  # on the head or trunk of a face that the caller knows of
         ("embodied", np.float64),  # last changed as part of a body
-        ("body", np.float64),  # no share, but that body's mean area
+        ("body", np.float64),  # those bodies' areas, summed in the same shares
+    ]
+)
+_TILE_SUMS = np.dtype([("blob", np.int32), ("net", np.int32, 3), ("gross", np.int32)])
+VERDICT = np.dtype(
+    [
+        ("moving", np.bool_),
+        ("body", np.bool_),  # a person, however still
+        ("ghost", np.bool_),  # the place that someone or something has left
+        ("haunted", np.bool_),  # some of it may be a ghost, which touches whoever left it
+        ("ghost_part", np.bool_),  # that ghost, where the blobs are single components
+        ("thing", np.bool_),  # put down a while ago
+        ("lamp", np.bool_),  # still, and came with the change of light that is settling
+        ("rippling", np.bool_),  # only the background in motion
     ]
 )
 
@@ -33,34 +45,43 @@ _MOST_OF_BODY = 0.4
 
 
 @kernel
-def one_sidedness(
-    labels: np.ndarray, count: int, cells: np.ndarray, expected: np.ndarray
+def judge(
+    runs: np.ndarray,
+    blobs: np.ndarray,
+    outlines: np.ndarray,
+    cells: np.ndarray,
+    expected: np.ndarray,
+    changed_s: np.ndarray,
+    seen_s: np.ndarray,
+    kept: np.ndarray,
+    bodies: np.ndarray,
+    looked_s: float,
+    time_s: float,
+    settling: bool,
 ) -> np.ndarray:
-    """For each blob, how much of its difference from the reference survives averaging over tiles:
-    near 1 for a body, and near 0 for ripples, leaves or a blurred edge."""
-    height, width = labels.shape
-    net, gross, sums = np.zeros(count), np.full(count, 1e-9), np.empty(3, np.int64)
-    for top in range(0, height, TILE):
-        for left in range(0, width, TILE):
-            label = total = sums[0] = sums[1] = sums[2] = 0
-            for y in range(np.uint64(top), np.uint64(min(top + TILE, height))):
-                for x in range(np.uint64(left), np.uint64(min(left + TILE, width))):
-                    if labels[y, x]:
-                        label = labels[y, x]  # a tile that two blobs share goes to one of them
-                        for channel in range(3):
-                            difference = np.int64(cells[channel, y, x]) - expected[channel, y, x]
-                            sums[channel] += difference
-                            total += abs(difference)
-            net[label] += abs(sums[0]) + abs(sums[1]) + abs(sums[2])
-            gross[label] += total
-    for label in range(count):
-        net[label] /= gross[label]
-    return net
+    """A `VERDICT` on each blob. `looked_s` is the time of the last look."""
+    height, width = kept.shape
+    histories = _recall(runs, blobs, changed_s, seen_s, kept, bodies, looked_s, time_s)
+    one_sided = _one_sidedness(runs, len(blobs), cells, expected)
+    verdicts = np.empty(len(blobs), VERDICT)
+    for n in range(len(blobs)):
+        blob, history, verdict = blobs[n], histories[n], verdicts[n]
+        # A patch of light may have any shape.
+        shapely = has_human_shape(blob, height, width) and not settling
+        verdict.moving = history.moving > 0.05
+        verdict.body = _is_body(history, blob.area, shapely)
+        verdict.ghost = _is_ghost(history, outlines[n], blob.area > height * width / 2)
+        verdict.haunted = history.young * history.calm > 0
+        verdict.ghost_part = _is_ghost_part(history, outlines[n])
+        verdict.thing = not verdict.body and history.rested > 0.8
+        verdict.lamp = settling and history.kept + history.embodied < 0.05 and history.calm > 0.9
+        verdict.rippling = one_sided[n] < 0.5 and history.moving > 0.3 and history.kept < 0.5
+    return verdicts
 
 
-@kernel
-def recall(
-    labels: np.ndarray,
+@subkernel
+def _recall(
+    runs: np.ndarray,
     blobs: np.ndarray,
     changed_s: np.ndarray,
     seen_s: np.ndarray,
@@ -69,93 +90,100 @@ def recall(
     looked_s: float,
     time_s: float,
 ) -> np.ndarray:
-    """A `HISTORY` for each blob. `looked_s` is the time of the last look."""
-    histories = np.zeros(len(blobs), HISTORY)
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            label = np.uint32(labels[y, x])
-            if label:
-                history, share = histories[label], 1 / blobs[label].area
-                history.moving += share * (changed_s[y, x] > looked_s)
-                history.calm += share * (changed_s[y, x] < time_s - _CALM_S)
-                history.rested += share * (changed_s[y, x] < time_s - THING_REST_S)
-                history.young += share * (seen_s[y, x] < _YOUNG_S)
-                history.kept += share * (kept[y, x] > 0)
-                history.faced += share * (kept[y, x] >= SITTER)
-                history.embodied += share * (bodies[y, x] > 0)
-                history.body += share * bodies[y, x]
-    for n in range(len(histories)):
-        histories[n].body /= max(histories[n].embodied, 1e-9)
+    histories = np.zeros(len(blobs), _HISTORY)
+    for run in runs:
+        history, share, y = histories[run.blob], 1 / blobs[run.blob].area, uint32(run.y)
+        for x in range(uint32(run.start), uint32(run.stop)):
+            history.moving += share * (changed_s[y, x] > looked_s)
+            history.calm += share * (changed_s[y, x] < time_s - _CALM_S)
+            history.rested += share * (changed_s[y, x] < time_s - THING_REST_S)
+            history.young += share * (seen_s[y, x] < _YOUNG_S)
+            history.kept += share * (kept[y, x] > 0)
+            history.faced += share * (kept[y, x] >= SITTER)
+            history.embodied += share * (bodies[y, x] > 0)
+            history.body += share * bodies[y, x]
     return histories
+
+
+@subkernel
+def _one_sidedness(
+    runs: np.ndarray, count: int, cells: np.ndarray, expected: np.ndarray
+) -> np.ndarray:
+    """For each blob, how much of its difference from the reference survives averaging over tiles:
+    near 1 for a body, and near 0 for ripples, leaves or a blurred edge."""
+    across = cells.shape[2] // TILE + 1
+    tiles = np.zeros(across * (cells.shape[1] // TILE + 1), _TILE_SUMS)
+    for run in runs:
+        y = uint32(run.y)
+        for x in range(uint32(run.start), uint32(run.stop)):
+            tile = tiles[uint32(y // TILE * across + x // TILE)]
+            tile.blob = run.blob  # a tile that two blobs share goes to one of them
+            for channel in range(3):
+                difference = np.int64(cells[channel, y, x]) - expected[channel, y, x]
+                tile.net[channel] += difference
+                tile.gross += abs(difference)
+    net, gross = np.zeros(count), np.zeros(count)
+    for tile in tiles:
+        if tile.gross:
+            net[tile.blob] += abs(tile.net[0]) + abs(tile.net[1]) + abs(tile.net[2])
+            gross[tile.blob] += tile.gross
+    for blob in range(count):
+        net[blob] /= gross[blob] + 1e-9
+    return net
+
+
+@subkernel
+def _is_ghost(history: Record, outline: float, is_most_of_picture: bool) -> bool:
+    """A ghost is still, and its outline is in the reference.
+
+    It takes less to overrule a reference that has hardly been seen, or is wrong nearly everywhere.
+    """
+    doubt = 1.0 if is_most_of_picture else history.young
+    bar = -0.15 if history.kept > 0.5 else 0.2 * doubt - 0.02
+    return history.calm > 0.7 and outline < bar and history.faced < 0.1
+
+
+@subkernel
+def _is_ghost_part(history: Record, outline: float) -> bool:
+    """A sleeve that matches the wall looks much the same, so only a young reference gives way."""
+    return history.calm > 0.8 and outline < 0.75 * history.young - 0.95 and history.faced < 0.1
+
+
+@subkernel
+def has_human_shape(blob: Record, height: int, width: int) -> bool:
+    """Whether a blob is upright, or rises large from the picture's foot as a close-up does."""
+    share = blob.area / (height * width)
+    upright = blob.bottom - blob.top >= _UPRIGHT * (blob.right - blob.left)
+    close_up = share > _CLOSE_UP and blob.bottom > 0.9 * height
+    return (upright and share > _LEAST_FIGURE) or close_up
+
+
+@subkernel
+def _is_body(history: Record, area: int, shapely: bool) -> bool:
+    """A blob that came to rest as most of a body is that body. One that is a small part of the body
+    that brought it was put down by someone who went on. Without such a past, shape decides."""
+    if history.kept > 0.5 or history.faced > 0.1:
+        return True
+    if history.embodied > 0.25:
+        return area >= _MOST_OF_BODY * history.body / history.embodied
+    return shapely
 
 
 @kernel
 def mark_bodies(
-    labels: np.ndarray,
-    areas: np.ndarray,
-    histories: np.ndarray,
+    runs: np.ndarray,
+    blobs: np.ndarray,
+    verdicts: np.ndarray,
     changed_s: np.ndarray,
     looked_s: float,
     bodies: np.ndarray,
-) -> None:
-    """In `bodies`, give each cell that a moving blob has just changed that blob's entry in `areas`:
-    its area if it is a body, or else 0."""
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            label = np.uint32(labels[y, x])
-            if not label:
-                bodies[y, x] = 0
-            elif changed_s[y, x] > looked_s and histories[label].moving > 0.05:
-                bodies[y, x] = areas[label]
-
-
-def are_ghosts(blobs: np.ndarray, histories: np.ndarray, picture_cells: int) -> np.ndarray:
-    """Still blobs whose outline is in the reference: the place that someone or something has left.
-
-    It takes less to overrule a reference that has hardly been seen, or is wrong nearly everywhere.
-    """
-    doubt = np.maximum(histories["young"], blobs["area"] > picture_cells / 2)
-    bar = np.where(histories["kept"] > 0.5, -0.15, 0.2 * doubt - 0.02)
-    return (histories["calm"] > 0.7) & (blobs["outline"] < bar) & (histories["faced"] < 0.1)
-
-
-def are_ghost_parts(parts: np.ndarray, histories: np.ndarray) -> np.ndarray:
-    """The same for single components, as a ghost may touch whoever left it.
-
-    A sleeve that matches the wall looks much the same, so only a young reference gives way.
-    """
-    bar = 0.75 * histories["young"] - 0.95
-    return (histories["calm"] > 0.8) & (parts["outline"] < bar) & (histories["faced"] < 0.1)
-
-
-def are_rippling(one_sided: np.ndarray, histories: np.ndarray) -> np.ndarray:
-    """Blobs that are only the background in motion."""
-    return (one_sided < 0.5) & (histories["moving"] > 0.3) & (histories["kept"] < 0.5)
-
-
-def have_human_shape(blobs: np.ndarray, picture: tuple[int, ...]) -> np.ndarray:
-    """Blobs that are upright, or rise large from the picture's lower edge as a close-up does."""
-    share = blobs["area"] / (picture[0] * picture[1])
-    upright = blobs["bottom"] - blobs["top"] >= _UPRIGHT * (blobs["right"] - blobs["left"])
-    close_up = (share > _CLOSE_UP) & (blobs["bottom"] > 0.9 * picture[0])
-    return (upright & (share > _LEAST_FIGURE)) | close_up
-
-
-def are_bodies(blobs: np.ndarray, histories: np.ndarray, shapely: np.ndarray) -> np.ndarray:
-    """Blobs that are people, however still.
-
-    A blob that came to rest as most of a body is that body. One that is a small part of the body
-    that brought it was put down by someone who went on. Without such a past, shape decides.
-    """
-    whole = blobs["area"] >= _MOST_OF_BODY * histories["body"]
-    by_past = np.where(histories["embodied"] > 0.25, whole, shapely)
-    return by_past | (histories["kept"] > 0.5) | (histories["faced"] > 0.1)
-
-
-def are_left_things(histories: np.ndarray, bodies: np.ndarray) -> np.ndarray:
-    return ~bodies & (histories["rested"] > 0.8)
-
-
-def are_lamps(histories: np.ndarray) -> np.ndarray:
-    """Just after a change of light: still blobs that came with it, such as the lamps themselves."""
-    return (histories["kept"] + histories["embodied"] < 0.05) & (histories["calm"] > 0.9)
+) -> np.ndarray:
+    """`bodies` brought up to date: for each foreground cell, the area of the blob that last changed
+    it while moving, if that was a body, or else 0."""
+    marked = np.zeros(bodies.shape, np.float32)
+    for run in runs:
+        verdict, y = verdicts[run.blob], uint32(run.y)
+        for x in range(uint32(run.start), uint32(run.stop)):
+            is_new = verdict.moving and changed_s[y, x] > looked_s
+            marked[y, x] = blobs[run.blob].area * verdict.body if is_new else bodies[y, x]
+    return marked

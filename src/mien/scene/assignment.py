@@ -1,12 +1,11 @@
 """Each cell's most probable components: equation 4, with the changes of section 3.3."""
 
-from typing import Any
-
 import numpy as np
 from numpy import float32, int32, uint64
 
-from mien.kernels import kernel
-from mien.scene.components import AXES, BLUE, CELL, LUMA, NONE, RED, ROWS, X, Y
+from mien.kernels import kernel, subkernel
+from mien.scene.components import AXES, BACKGROUND_ROWS, BLUE, CELL, LUMA, NONE, RED, ROWS, X, Y
+from mien.scene.runs import WORD
 
 TILE = 8  # cells; the paper's grid of 16×16 pixels
 BACK, FORE = 0, 1  # the two sides of `best`
@@ -23,13 +22,13 @@ _REACH = 3.75  # deviations from a tile, beyond which a component is no candidat
 _LEAST_VARIANCE = 9.0
 
 
-@kernel
-def note_changes(
+@subkernel
+def _note_changes(
     cells: np.ndarray, held: np.ndarray, changed_s: np.ndarray, time_s: float
 ) -> np.ndarray:
-    """Section 3.3: which cells' colours have left those `held`. Holds the new ones and the time."""
-    changed = np.zeros(changed_s.shape, np.uint8)
-    flags, times = changed.ravel(), changed_s.ravel()
+    """Section 3.3: flag the cells whose colours have left those `held`, and hold the new ones."""
+    words = np.zeros(changed_s.size // WORD + 1, uint64)
+    flags, times = words.view(np.uint8)[: changed_s.size], changed_s.ravel()
     for channel in range(3):
         now, then = cells[channel].ravel(), held[channel].ravel()
         for n in range(len(flags)):
@@ -38,12 +37,14 @@ def note_changes(
         now, then = cells[channel].ravel(), held[channel].ravel()
         for n in range(len(flags)):
             then[n] += flags[n] * (now[n] - then[n])
-    for n in range(len(flags)):
-        times[n] = time_s if flags[n] else times[n]
-    return changed
+    for word in range(len(words)):
+        if words[word]:  # most are empty
+            for n in range(uint64(WORD * word), uint64(min(WORD * (word + 1), len(flags)))):
+                times[n] = time_s if flags[n] else times[n]
+    return flags
 
 
-@kernel
+@subkernel
 def _compete(
     components: np.ndarray,
     rows: np.ndarray,
@@ -81,11 +82,65 @@ def _compete(
             bids[n] = max(bids[n], bid if (excess > zero) & (space > least_spatial) else int32(0))
 
 
-@kernel
-def _remoteness(component: Any, axis: int, middle: float, half_width: float) -> np.float32:
-    """The squared number of deviations from a component to the nearest end of an interval."""
-    gap = max(abs(component.mean[axis] - float32(middle)) - float32(half_width), float32(0))
-    return gap * gap / (component.covariance[axis, axis] + float32(_LEAST_VARIANCE))
+@subkernel
+def _list_live(components: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows in use, with their (3, n) means and inverse variances in x, y and brightness."""
+    rows, count = np.empty(ROWS, np.int32), 0
+    means, weights = np.empty((LUMA + 1, ROWS), float32), np.empty((LUMA + 1, ROWS), float32)
+    for row in range(ROWS):
+        component = components[row]
+        if component.count > 0:
+            rows[count] = row
+            for axis in range(LUMA + 1):
+                variance = component.covariance[axis, axis] + float32(_LEAST_VARIANCE)
+                means[axis, count], weights[axis, count] = component.mean[axis], 1 / variance
+            count += 1
+    return rows[:count], means, weights
+
+
+@subkernel
+def _load_tile(cells: np.ndarray, top: int, left: int, tile: np.ndarray) -> None:
+    """Fill `tile` (5, n) with its cells' feature vectors."""
+    for j in range(TILE):
+        for i in range(TILE):
+            n = j * TILE + i
+            tile[X, n], tile[Y, n] = (left + i) * CELL + 0.5, (top + j) * CELL + 0.5
+            for channel in range(3):
+                tile[LUMA + channel, n] = cells[channel, uint64(top + j), uint64(left + i)]
+
+
+@subkernel
+def _find_near(
+    rows: np.ndarray,
+    means: np.ndarray,
+    weights: np.ndarray,
+    cells: np.ndarray,
+    top: int,
+    left: int,
+    remote: np.ndarray,
+    near: np.ndarray,
+) -> tuple[int, int]:
+    """List the `rows` that are `near` a tile. Counts the background's, listed first, and all."""
+    darkest, brightest = np.uint8(255), np.uint8(0)
+    for j in range(TILE):
+        for i in range(TILE):
+            luma = cells[0, uint64(top + j), uint64(left + i)]
+            darkest, brightest = min(darkest, luma), max(brightest, luma)
+    side = float32(TILE * CELL)
+    x, y = float32(left * CELL), float32(top * CELL)
+    starts, stops = (x, y, float32(darkest)), (x + side, y + side, float32(brightest))
+    for n in range(len(rows)):
+        total = float32(0)
+        for axis in range(LUMA + 1):
+            gap = max(starts[axis] - means[axis, n], means[axis, n] - stops[axis], float32(0))
+            total += gap * gap * weights[axis, n]
+        remote[n] = total
+    behind = count = 0
+    for n in range(len(rows)):
+        near[uint64(count)] = rows[n]
+        count += remote[n] < float32(_REACH**2)
+        behind = count if rows[n] < BACKGROUND_ROWS else behind
+    return behind, count
 
 
 @kernel
@@ -93,7 +148,9 @@ def assign(
     components: np.ndarray,
     cells: np.ndarray,
     wanted: np.ndarray,
-    changed: np.ndarray,
+    held: np.ndarray,
+    changed_s: np.ndarray,
+    time_s: float,
     turn: int,
     best: np.ndarray,
     odds: np.ndarray,
@@ -101,15 +158,15 @@ def assign(
     """Find each cell's `best` (2, h, w) background and foreground component, or NONE under T_map,
     and the log `odds` of the foreground's. An unchanged cell stays with one that still explains it.
 
-    A tile is skipped unless a few of its `wanted` cells have `changed`, or its `turn` has come.
+    A tile is skipped unless a few of its `wanted` cells have changed, or its `turn` has come.
     """
     height, width = odds.shape
+    changed = _note_changes(cells, held, changed_s, time_s).reshape(height, width)
+    live, means, weights = _list_live(components)
     tile = np.empty((AXES, _TILE_CELLS), float32)
-    remote_in_y = np.empty(len(components), float32)
+    remote, near = np.empty(ROWS, float32), np.empty(ROWS, np.int32)
     bids, current = np.empty(_TILE_CELLS, np.int32), np.empty(_TILE_CELLS, np.int32)
-    in_band, near = np.empty(len(components), np.int32), np.empty(len(components), np.int32)
     due_columns = np.empty(width, np.uint8)
-    half = TILE * CELL / 2
     for band in range(0, height, TILE):
         top = min(band, height - TILE)  # the last tile overlaps its neighbour, so as to be whole
         for at in range(width):
@@ -117,7 +174,6 @@ def assign(
         for j in range(TILE):
             for at in range(width):
                 due_columns[at] += wanted[uint64(top + j), at] & changed[uint64(top + j), at]
-        banded = NONE
         for column in range(0, width, TILE):
             left = min(column, width - TILE)
             turn += 1
@@ -126,33 +182,8 @@ def assign(
                 due += due_columns[uint64(left + i)]
             if due < _LEAST_DUE and turn % _TURNS:
                 continue
-            if banded == NONE:
-                banded = 0
-                for row in range(len(components)):
-                    in_band[uint64(banded)] = row
-                    remote_in_y[row] = _remoteness(components[row], Y, top * CELL + half, half)
-                    banded += (components[row].count > 0) & (remote_in_y[row] < _REACH**2)
-            darkest, brightest = np.uint8(255), np.uint8(0)
-            for j in range(TILE):
-                for i in range(TILE):
-                    y, x, n = uint64(top + j), uint64(left + i), j * TILE + i
-                    tile[X, n], tile[Y, n] = (left + i) * CELL + 0.5, (top + j) * CELL + 0.5
-                    for channel in range(3):
-                        tile[LUMA + channel, n] = cells[channel, y, x]
-                    darkest, brightest = (
-                        min(darkest, cells[0, y, x]),
-                        max(brightest, cells[0, y, x]),
-                    )
-            middle, half_range = (darkest + brightest) / 2, (brightest - darkest) / 2
-            count = behind = 0
-            for k in range(banded):
-                own = np.uint32(in_band[k])
-                component = components[own]
-                remote = remote_in_y[own] + _remoteness(component, X, left * CELL + half, half)
-                candidate = remote + _remoteness(component, LUMA, middle, half_range) < _REACH**2
-                near[uint64(count)] = own
-                count += candidate
-                behind += candidate & (not component.foreground)
+            _load_tile(cells, top, left, tile)
+            behind, count = _find_near(live, means, weights, cells, top, left, remote, near)
             for side in range(2):
                 for j in range(TILE):
                     for i in range(TILE):

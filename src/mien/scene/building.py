@@ -1,12 +1,11 @@
 """Section 3.1: components made from pixels by splitting, merging and cutting apart."""
 
 import math
-from typing import Any
 
 import cv2
 import numpy as np
 
-from mien.kernels import kernel
+from mien.kernels import kernel, subkernel
 from mien.scene.components import (
     AXES,
     CELL,
@@ -19,6 +18,7 @@ from mien.scene.components import (
     invert,
     point_at,
 )
+from mien.scene.runs import Record
 
 _MERGE_SPACE = 1.5  # T_mg^s, a Mahalanobis distance
 _MERGE_COLOUR = 1.5  # T_mg^c
@@ -28,8 +28,8 @@ _CONNECTIVITY_BLOCK = 4 * CELL  # the reduced resolution, in pixels
 _CONNECTIVITY_ROUNDS = 3
 
 
-@kernel
-def principal_axis(covariance: np.ndarray, in_colour: bool, axis: np.ndarray) -> float:
+@subkernel
+def _principal_axis(covariance: np.ndarray, in_colour: bool, axis: np.ndarray) -> float:
     """λ of the space or colour block of `covariance`, by power iteration. `axis` receives Λ."""
     start, stop = (LUMA, AXES) if in_colour else (X, LUMA)
     widest = start
@@ -91,7 +91,7 @@ def split(
             component = components[free[part]]
             large = component.count >= _LEAST_SPLIT
             for colour in range(2):
-                variance = principal_axis(component.covariance, colour == 1, axis)
+                variance = _principal_axis(component.covariance, colour == 1, axis)
                 excess[colour, part] = large * variance / (_SPLIT_COLOUR if colour else space_limit)
         parent = NONE
         for _ in range(2):
@@ -103,7 +103,7 @@ def split(
         if parent == NONE or made == len(free):
             return labels
         component = components[free[parent]]
-        principal_axis(component.covariance, in_colour, axis)
+        _principal_axis(component.covariance, in_colour, axis)
         middle = starts[parent]
         for n in range(starts[parent], stops[parent]):
             side = 0.0
@@ -117,8 +117,8 @@ def split(
         made += 1
 
 
-@kernel
-def _mutual_distance(one: Any, other: Any, start: int, stop: int) -> float:
+@subkernel
+def _mutual_distance(one: Record, other: Record, start: int, stop: int) -> float:
     """The larger squared Mahalanobis distance of one component's mean from the other, in the axes
     from `start` to `stop`."""
     from_one = from_other = 0.0

@@ -1,11 +1,9 @@
 """A nudged or shaking camera, as a shift of the whole picture."""
 
-from typing import Any
-
 import numpy as np
 from numpy import float32
 
-from mien.kernels import kernel
+from mien.kernels import kernel, subkernel
 from mien.scene.components import CELL
 
 # An edge of the reference: the flat indices of a cell on each side, and the step between them.
@@ -45,16 +43,13 @@ def find_edges(luma: np.ndarray, covered: np.ndarray) -> np.ndarray:
                     contrast = float32(flat[at + step]) - float32(flat[at - step])
                     if abs(contrast) > edge.contrast and not hidden[at]:
                         towards = step if contrast > 0 else -step
-                        edge.bright, edge.dark, edge.contrast = (
-                            at + towards,
-                            at - towards,
-                            abs(contrast),
-                        )
+                        edge.bright, edge.dark = at + towards, at - towards
+                        edge.contrast = abs(contrast)
             found += edge.contrast > _LEAST_CONTRAST
     return edges[:found]
 
 
-@kernel
+@subkernel
 def _mismatch(luma: np.ndarray, edges: np.ndarray, covered: np.ndarray, reach: int) -> np.ndarray:
     """(zones + 1, side, side): the mismatch at each shift, in each zone and then in all."""
     width, side = luma.shape[1], 2 * reach + 1
@@ -84,7 +79,7 @@ def _mismatch(luma: np.ndarray, edges: np.ndarray, covered: np.ndarray, reach: i
     return costs
 
 
-@kernel
+@subkernel
 def _vertex(before: float, least: float, after: float) -> float:
     """Where between its neighbours a V through three costs has its point."""
     return min(max(0.5 * (before - after) / (max(before, after) - least + 1e-6), -0.5), 0.5)
@@ -93,10 +88,10 @@ def _vertex(before: float, least: float, after: float) -> float:
 @kernel
 def find_shift(luma: np.ndarray, edges: np.ndarray, covered: np.ndarray) -> tuple[float, float]:
     """How many pixels right and down of its `edges` the picture lies, or NaN if that is unclear."""
-    reach: Any = np.int64(_NEAR)  # for a literal, Numba would compile `_mismatch` again
+    reach = _NEAR
     costs = _mismatch(luma, edges, covered, reach)
     if costs[-1, reach, reach] > _GOOD_MATCH:
-        reach = np.int64(_REACH)
+        reach = _REACH
         costs = _mismatch(luma, edges, covered, reach)
     total = costs[-1]
     y = x = reach

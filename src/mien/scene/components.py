@@ -5,11 +5,11 @@ working pixels, so a component can be drawn on the picture as it is.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from mien.kernels import kernel
+from mien.kernels import kernel, subkernel
+from mien.scene.runs import Record
 
 CELL = 2
 NONE = -1
@@ -44,13 +44,13 @@ SUMS = np.dtype(
 _SPACE_FLOOR, _LUMA_FLOOR, _CHROMA_FLOOR = 4.0, 9.0, 2.0
 
 
-@kernel
+@subkernel
 def point_at(points: np.ndarray, n: int) -> Point:
     return points[n, X], points[n, Y], points[n, LUMA], points[n, BLUE], points[n, RED]
 
 
-@kernel
-def add_point(total: Any, point: Point) -> None:
+@subkernel
+def add_point(total: Record, point: Point) -> None:
     """Count one feature vector into a record of `SUMS`, for equations 7 and 9."""
     total.cells += 1
     for i in range(AXES):

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy import float32, int16
 
-from mien.kernels import kernel
-from mien.scene.picture import BLACK, Picture, halve
+from mien.kernels import kernel, subkernel
+from mien.scene.picture import Picture, halve
+from mien.video.frame import BLACK
 
 BRIGHTNESS, COLOUR, TEXTURE = range(3)  # the cues
 
@@ -28,13 +29,12 @@ def _texture_change(luma: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """The L1 gradient of the difference between two pictures."""
     height, width = luma.shape
     change = np.empty((height, width), np.uint8)
-    difference = np.empty(height * width, int16)
     seen, known, inner = luma.ravel(), expected.ravel(), change.ravel()[width:-width]
-    for n in range(len(seen)):
-        difference[n] = int16(seen[n]) - int16(known[n])
-    left, right, below = difference[width - 1 :], difference[width + 1 :], difference[2 * width :]
+    left, right, below = seen[width - 1 :], seen[width + 1 :], seen[2 * width :]
+    left0, right0, below0 = known[width - 1 :], known[width + 1 :], known[2 * width :]
     for n in range(len(inner)):
-        across, down = int16(right[n] - left[n]), int16(below[n] - difference[n])
+        across = int16(int16(right[n] + left0[n]) - int16(left[n] + right0[n]))
+        down = int16(int16(below[n] + known[n]) - int16(seen[n] + below0[n]))
         total = int16(max(across, int16(-across)) + max(down, int16(-down)))
         inner[n] = min(total, int16(255))
     for y in range(height):
@@ -66,7 +66,7 @@ def differences(picture: Picture, expected: Picture, *, texture: bool = True) ->
     return cues
 
 
-@kernel
+@subkernel
 def brightness_tolerance(level: int, flicker: float) -> np.float32:
     lit = max(float32(level) - float32(BLACK), float32(0))
     return float32(_BRIGHTNESS_TOLERANCE) + float32(_PER_LEVEL + flicker) * lit

@@ -4,16 +4,16 @@ import cv2
 import numpy as np
 from numpy import float32
 
-from mien.kernels import kernel
+from mien.kernels import kernel, subkernel
 from mien.scene.assignment import TILE
-from mien.scene.picture import BLACK, WHITE
+from mien.video.frame import BLACK, WHITE
 
 # What a tile's pattern says: too little of it shows, it is plain, it is the reference's, it is not.
 _UNKNOWN, _PLAIN, _ALIKE, _UNLIKE = range(4)
 _LEAST_CELLS = 16
 _PATTERNED = 4.0**2  # a variance in grey levels
 _LEAST_CORRELATION = 0.6
-_GLARE = WHITE - 3
+GLARE = WHITE - 3
 _DARK = 6  # grey levels above black, under which a gain can't be measured
 
 _SAME_GAIN = 0.08
@@ -50,13 +50,10 @@ def compare_tiles(
             for k in range(TILE):
                 y = np.uint64(j * TILE + k)
                 a, b = np.int32(luma[y, x]), np.int32(expected[y, x])
-                usable = np.int32((covered[y, x] == 0) & (max(a, b) < _GLARE))
+                usable = np.int32((covered[y, x] == 0) & (max(a, b) < GLARE))
                 a, b = np.int32(a * usable), np.int32(b * usable)
-                count, seen, known = (
-                    np.int32(count + usable),
-                    np.int32(seen + a),
-                    np.int32(known + b),
-                )
+                count = np.int32(count + usable)
+                seen, known = np.int32(seen + a), np.int32(known + b)
                 seen2, known2 = np.int32(seen2 + a * a), np.int32(known2 + b * b)
                 both = np.int32(both + a * b)
             columns[0, x], columns[1, x], columns[2, x] = count, seen, known
@@ -67,25 +64,16 @@ def compare_tiles(
                 for x in range(TILE):
                     total += columns[k, np.uint64(i * TILE + x)]
                 sums[k] = total / max(sums[0], 1.0) if k else total
-            cells, mean, mean0, square, square0, product = (
-                sums[0],
-                sums[1],
-                sums[2],
-                sums[3],
-                sums[4],
-                sums[5],
-            )
+            cells, mean, mean0, square, square0, product = sums
             variance, variance0 = square - mean * mean, square0 - mean0 * mean0
+            least_covariance = _LEAST_CORRELATION * np.sqrt(abs(variance * variance0)) + 0.5
             lit = cells >= _LEAST_CELLS and mean0 > BLACK + _DARK
             gains[j, i] = max(mean - BLACK, 1.0) / (mean0 - BLACK) if lit else np.nan
             if cells < _LEAST_CELLS or max(mean, mean0) <= BLACK + _DARK:
                 kinds[j, i] = _UNKNOWN
             elif max(variance, variance0) < _PATTERNED:
                 kinds[j, i] = _PLAIN
-            elif (
-                product - mean * mean0
-                > _LEAST_CORRELATION * np.sqrt(abs(variance * variance0)) + 0.5
-            ):
+            elif product - mean * mean0 > least_covariance:
                 kinds[j, i] = _ALIKE
             else:
                 kinds[j, i] = _UNLIKE
@@ -113,7 +101,7 @@ def is_another_scene(gains: np.ndarray, kinds: np.ndarray, usually_alike: int) -
     return lost > max(0.7 * known, 0.3 * kinds.size) and unlike > max(3 * alike, 0.15 * known)
 
 
-@kernel
+@subkernel
 def _quantile(counts: np.ndarray, share: float) -> int:
     """The bin of a histogram in which that `share` of its total is reached."""
     remaining = 0.0

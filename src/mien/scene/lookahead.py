@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mien.scene.absorbing import THING_REST_S, have_human_shape
-from mien.scene.blobs import close_and_fill, select, survey
+from mien.scene.absorbing import THING_REST_S, has_human_shape
+from mien.scene.blobs import Patches, close_and_fill, find_patches
 from mien.scene.camera import LEAST_SHIFT_PX, find_edges, find_shift
 from mien.scene.evidence import CHANGED, differences, weigh
 from mien.scene.light import compare_tiles, count_alike, gain_field, is_another_scene, overall_gain
@@ -57,12 +57,12 @@ def _same(one: Picture, other: Picture) -> np.ndarray:
 
 def _witnesses(pictures: list[Picture]) -> np.ndarray:
     """(n, h, w): for each cell of each picture, how many of the others show the same."""
-    counts = np.zeros((len(pictures), *pictures[0].cells.shape[1:]), np.uint16)
+    counts = np.zeros((len(pictures), *pictures[0].cells.shape[1:]), np.uint8)
     for n, one in enumerate(pictures):
         for m in range(n):
-            same = _same(one, pictures[m])
-            counts[n] += same
-            counts[m] += same
+            same = _same(one, pictures[m]).view(np.uint8)
+            cv2.add(counts[n], same, counts[n])
+            cv2.add(counts[m], same, counts[m])
     return counts
 
 
@@ -91,22 +91,24 @@ def _noise(pictures: list[Picture], best: Picture) -> np.ndarray:
     return np.stack([1.8 * cv2.blur(cue, (3, 3)) for cue in low])
 
 
-def _patches(picture: Picture, best: Picture, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The labels and blobs of the places where `picture` differs from `best`."""
-    evidence = weigh(differences(picture, best), best.cells[0], noise, 0.0)
-    evidence = blur(evidence)
+def _patches(picture: Picture, best: Picture, noise: np.ndarray) -> Patches:
+    """The places where `picture` differs from `best`."""
+    evidence = blur(weigh(differences(picture, best), best.cells[0], noise, 0.0))
     mask = close_and_fill(cv2.threshold(evidence, CHANGED, 255, cv2.THRESH_BINARY)[1])
-    count, labels = cv2.connectedComponents(mask)
-    return labels, survey(labels, count, mask, evidence, picture.cells, best.cells)
+    return find_patches(mask, evidence, picture, best)
 
 
-def _share(labels: np.ndarray, blobs: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    return np.bincount(labels[cells], minlength=len(blobs)) / np.maximum(blobs["area"], 1)
+def _share(patches: Patches, cells: np.ndarray) -> np.ndarray:
+    """How much of each patch lies in `cells`."""
+    runs, blobs = patches.runs, patches.blobs
+    sums = np.diff(cv2.integral(cells.view(np.uint8)), axis=0)
+    counts = sums[runs["y"], runs["stop"]] - sums[runs["y"], runs["start"]]
+    return np.bincount(runs["blob"], counts, len(blobs)) / blobs["area"]
 
 
-def _adopt(picture: Picture, labels: np.ndarray, chosen: np.ndarray, best: Picture) -> None:
-    if chosen[1:].any():
-        _paste(picture, grow(grow(select(labels, chosen))), best)
+def _adopt(picture: Picture, patches: Patches, chosen: np.ndarray, best: Picture) -> None:
+    if chosen.any():
+        _paste(picture, grow(grow(patches.select(chosen))), best)
 
 
 def first_reference(now: Glimpse, glimpses: list[Glimpse]) -> tuple[Reference, np.ndarray]:
@@ -123,20 +125,21 @@ def first_reference(now: Glimpse, glimpses: list[Glimpse]) -> tuple[Reference, n
     # The commonest view may be of someone who stayed long. Then the outline of a difference is in
     # `best` and not in the glimpse, and the glimpse has the background.
     for picture, counts in zip(pictures, witnesses, strict=True):
-        labels, blobs = _patches(picture, best, noise)
-        witnessed = _share(labels, blobs, counts > 0) > _WITNESSED
-        _adopt(picture, labels, witnessed & (blobs["outline"] < -0.1), best)
+        patches = _patches(picture, best, noise)
+        witnessed = _share(patches, counts > 0) > _WITNESSED
+        _adopt(picture, patches, witnessed & (patches.outlines < -0.1), best)
 
     # The first frame has the last word, unless what it shows has an outline of its own.
-    labels, blobs = _patches(first, best, noise)
-    witnessed = _share(labels, blobs, witnesses[0] > 0) > _WITNESSED
-    _adopt(first, labels, witnessed & (blobs["outline"] < 0.1), best)
+    patches = _patches(first, best, noise)
+    witnessed = _share(patches, witnesses[0] > 0) > _WITNESSED
+    _adopt(first, patches, witnessed & (patches.outlines < 0.1), best)
 
     # A chair that is moved only later is background until then.
     rested = next((one for one in later if one.time_s > now.time_s + THING_REST_S), None)
     if rested:
-        unmoved = _share(labels, blobs, _same(first, rested.picture)) > 0.9
-        _adopt(first, labels, unmoved & ~have_human_shape(blobs, labels.shape), best)
+        unmoved = _share(patches, _same(first, rested.picture)) > 0.9
+        shapely = [has_human_shape(b, *patches.mask.shape) for b in patches.blobs.view(np.recarray)]
+        _adopt(first, patches, unmoved & ~np.array(shapely, bool), best)
 
     reference = Reference.of(best)
     reference.noise[:] = np.maximum(noise, FIRST_NOISE / 2)

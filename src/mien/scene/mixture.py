@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy import float32, uint64
 
-from mien.kernels import kernel
-from mien.scene.assignment import BACK, FORE, TILE, assign, note_changes
+from mien.kernels import kernel, subkernel
+from mien.scene.assignment import BACK, FORE, TILE, assign
 from mien.scene.building import cut_apart, merge, split
 from mien.scene.components import (
     AXES,
@@ -27,7 +27,8 @@ from mien.scene.components import (
     estimate,
     invert,
 )
-from mien.scene.picture import BLACK, NEUTRAL, moved
+from mien.scene.picture import moved
+from mien.video.frame import BLACK, NEUTRAL
 
 _SPLIT_ROWS = 150  # of the background's; the rest are left for step 4
 _SPLIT_SPACE = 0.05  # the root of T_sp^s, as a share of the picture's side
@@ -67,11 +68,8 @@ def _sum_side(
                     if not chosen[y, i]:
                         continue
                     place = float32(i * CELL + 0.5), float32(y * CELL + 0.5)
-                    colour = (
-                        float32(cells[0, y, i]),
-                        float32(cells[1, y, i]),
-                        float32(cells[2, y, i]),
-                    )
+                    luma, blue, red = cells[0, y, i], cells[1, y, i], cells[2, y, i]
+                    colour = float32(luma), float32(blue), float32(red)
                     point = place + colour
                     if best[y, i] != NONE:
                         add_point(sums[np.uint16(best[y, i])], point)
@@ -98,7 +96,7 @@ def _adapt_background(components: np.ndarray, sums: np.ndarray, pace: float) -> 
         components[row].count *= before / max(after, 1.0)
 
 
-@kernel
+@subkernel
 def _cap(components: np.ndarray, row: int, space_cap: float) -> None:
     """Shrink each axis whose deviation passes its cap, keeping the correlations."""
     covariance = components[row].covariance
@@ -220,8 +218,8 @@ class Mixture:
     def assign(self, cells: np.ndarray, wanted: np.ndarray, time_s: float) -> None:
         """Step 1: bring `best` and `odds` up to date, at least for the `wanted` cells."""
         self.turn += 1
-        changed = note_changes(cells, self.held, self.changed_s, time_s)
-        assign(self.components, cells, wanted, changed, self.turn, self.best, self.odds)
+        changes = self.held, self.changed_s, time_s
+        assign(self.components, cells, wanted, *changes, self.turn, self.best, self.odds)
 
     def adapt_background(self, cells: np.ndarray, chosen: np.ndarray, pace: float) -> None:
         """Step 2 for the background, from the `chosen` cells. A `pace` of 1 is equation 12."""

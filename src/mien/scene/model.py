@@ -12,13 +12,13 @@ import numpy as np
 from mien.errors import MienError
 from mien.scene.components import COMPONENT
 from mien.scene.lookahead import Glimpse
-from mien.scene.picture import Box, Grid, Picture
+from mien.scene.picture import Grid, Picture
 from mien.scene.saving import load_state, save_state
 from mien.scene.shot import Shot
 from mien.scene.sitters import Known
 from mien.scene.stages import Stages
 from mien.scene.view import SceneView
-from mien.video.frame import Frame
+from mien.video.frame import Box, Frame
 
 # An event is a change of this size within about a second.
 _EVENT_S = 1.0
@@ -120,7 +120,7 @@ class SceneModel:
             faces: The same for faces. One that is in the background is cut out with its body.
         """
         grid = self._grid(frame.height, frame.width)
-        known = Known([grid.in_cells(box) for box in keep], [grid.in_cells(box) for box in faces])
+        known = Known(map(grid.in_cells, keep), [grid.in_cells(box) for box in faces])
         return self._step(grid, grid.read_frame(frame), float(frame.time_s), known)
 
     @property
@@ -129,6 +129,13 @@ class SceneModel:
         if self._view is None:
             raise MienError("The scene model has no result yet: give it a frame first.")
         return self._view
+
+    def hides(self, face: Box) -> bool:
+        """Whether a face in the latest frame is a living one that has been learnt as background."""
+        view, shot = self.view, self._state.shot
+        assert shot
+        box = self._grid(self._state.height, self._state.width).in_cells(face)
+        return shot.is_unseated(Picture(view.luma, view.cells), box, view.time_s)
 
     def mask(self) -> np.ndarray:
         """The latest frame's mask, as `apply` returns it."""

@@ -10,12 +10,7 @@ import numpy as np
 from mien.errors import MienError
 from mien.kernels import kernel
 from mien.scene.components import CELL
-from mien.video.frame import Frame
-
-BLACK, NEUTRAL, WHITE = 16, 128, 235  # limited-range YUV
-
-Box = tuple[float, float, float, float]
-"""Left, top, width and height."""
+from mien.video.frame import WHITE, Box, Frame
 
 _MOST_PIXELS = 112_000
 _LEAST_SIDE = 16

@@ -12,9 +12,10 @@ from numpy import float32
 
 from mien.kernels import kernel
 from mien.scene.components import CELL
+from mien.scene.light import GLARE
 from mien.scene.neighbours import grow
-from mien.scene.picture import BLACK, NEUTRAL, WHITE, Picture, halve, spread, up_to_white
-from mien.video.frame import Frame
+from mien.scene.picture import Picture, halve, spread, up_to_white
+from mien.video.frame import BLACK, NEUTRAL, Frame
 
 # The planes of `Reference.cells` after U and V. NOISE is the first of three, one for each cue.
 SEEN_S, NOISE = 2, 3
@@ -55,8 +56,10 @@ def _rates(seen_s: np.ndarray, covered: np.ndarray, step_s: float, memory_s: flo
 
 
 @kernel
-def _approach(learnt: np.ndarray, error: np.ndarray, rates: np.ndarray) -> None:
-    """Take from a plane of pixels or of cells its `error`, at its cells' `rates`."""
+def _approach(
+    learnt: np.ndarray, expected: np.ndarray, seen: np.ndarray, rates: np.ndarray
+) -> None:
+    """Correct a plane of pixels or of cells by what was `seen`, at its cells' `rates`."""
     per_cell = len(learnt) // len(rates)
     line = np.empty(learnt.shape[1], float32)
     for y in range(len(learnt)):
@@ -66,7 +69,7 @@ def _approach(learnt: np.ndarray, error: np.ndarray, rates: np.ndarray) -> None:
                 line[2 * x] = line[2 * x + 1] = rate[x]
             rate = line
         for x in range(len(rate)):
-            learnt[y, x] -= rate[x] * error[y, x]
+            learnt[y, x] -= rate[x] * (float32(expected[y, x]) - float32(seen[y, x]))
 
 
 @kernel
@@ -93,9 +96,8 @@ def _displace(plane: np.ndarray, right: float, down: float) -> np.ndarray:
 
 
 def _displaced(plane: np.ndarray, right: float, down: float) -> np.ndarray:
-    """`plane` as float32, moved by at most one step."""
-    plane = np.asarray(plane, float32)
-    return _displace(plane, right, down) if right or down else plane
+    """`plane` moved by at most one step, as float32, or else as it is."""
+    return _displace(np.asarray(plane, float32), right, down) if right or down else plane
 
 
 def _window(
@@ -155,9 +157,9 @@ class Reference:
         rates = _rates(self.seen_s, covered, step_s, memory_s)
         planes = zip(self._planes(), self.expected.yuv, picture.yuv, strict=True)
         for (learnt, right, down), expected, seen in planes:
-            error = np.subtract(expected, seen, dtype=np.int16)
             # An error left where it was seen would grow without end into a ripple.
-            _approach(learnt, _displaced(error, -right, -down), rates)
+            back = -right, -down
+            _approach(learnt, _displaced(expected, *back), _displaced(seen, *back), rates)
         self._render()
 
     def replace(self, picture: Picture, where: np.ndarray) -> None:
@@ -198,7 +200,7 @@ class Reference:
             self._overwrite(Picture.from_planes(frame.y, frame.u, frame.v), clipped)
         else:
             # What the glare hid is in the picture alone, and a bright sky stays white.
-            shown = (picture.cells[0] >= WHITE - 3) | (overall < _GLARE_FADES)
+            shown = (picture.cells[0] >= GLARE) | (overall < _GLARE_FADES)
             self._overwrite(picture, clipped & shown & (grow(grow(covered)) == 0))
 
     def move_to(self, right_px: float, down_px: float) -> tuple[int, int]:

@@ -10,13 +10,14 @@ import numpy as np
 
 from mien.scene import absorbing, blobs, camera, evidence, light, sitters
 from mien.scene.assignment import BACK, FORE
-from mien.scene.components import BACKGROUND_ROWS, NONE, ROWS
+from mien.scene.components import BACKGROUND_ROWS, NONE
 from mien.scene.lookahead import Glimpse, first_reference
 from mien.scene.mixture import Mixture
 from mien.scene.neighbours import blur, grow
-from mien.scene.picture import Box, Picture, halve, moved, spread
+from mien.scene.picture import Picture, halve, moved, spread
 from mien.scene.reference import FIRST_NOISE, Reference
 from mien.scene.stages import Stages
+from mien.video.frame import Box
 
 _LOOK_S = 0.29  # between the slower steps, which learn and absorb
 _DISTURBED = 1.15  # the rise in the residual that has light and camera measured at once
@@ -140,7 +141,7 @@ class Shot:
         self.reference.seen_s[self.covered == 0] = 0
         self.reference.noise[:] *= gain
 
-    def _is_unseated(self, picture: Picture, face: Box, time_s: float) -> bool:
+    def is_unseated(self, picture: Picture, face: Box, time_s: float) -> bool:
         """Whether a face is a living one that is part of the reference."""
         # Later on, a chest that is missing is more likely behind a desk.
         with_chest = time_s - self.started_s < _SEAT_S
@@ -159,7 +160,7 @@ class Shot:
     def seat(self, picture: Picture, faces: Sequence[Box], time_s: float) -> None:
         """Cut out of the reference each sitter who was learnt as part of it."""
         for face in faces:
-            if time_s < self.next_seat_s or not self._is_unseated(picture, face, time_s):
+            if time_s < self.next_seat_s or not self.is_unseated(picture, face, time_s):
                 continue
             self.next_seat_s = max(self.next_seat_s, time_s - _SEATS * _SEAT_S) + _SEAT_S
             sitter = sitters.cut_out(picture, face)
@@ -204,17 +205,14 @@ class Shot:
 
         if stages.cleaning:
             mask = blobs.close_and_fill(mask)
-        count, labels = cv2.connectedComponents(mask)
-        found = blobs.survey(labels, count, mask, strength, cells, expected.cells)
-        self.mask = mask
-        if stages.cleaning:
-            self.mask = blobs.select(labels, blobs.are_solid(found, mask.size))
+        patches = blobs.find_patches(mask, strength, picture, expected)
+        self.mask = patches.select(patches.solid) if stages.cleaning else mask
 
         # Looks come faster at first, so that noise is learnt before it is taken for foreground.
         step_s = time_s - self.looked_s
         look = learn and step_s >= min(_LOOK_S, (time_s - self.started_s) / 5)
         if look:
-            rippling = self._absorb(picture, time_s, mask, strength, labels, found, known, stages)
+            rippling = self._absorb(picture, time_s, patches, strength, known, stages)
         mask = self.mask
         mixture.follow_foreground(cells, mask)
         self.covered = grow(mask)
@@ -236,50 +234,41 @@ class Shot:
         self,
         picture: Picture,
         time_s: float,
-        mask: np.ndarray,
+        patches: blobs.Patches,
         strength: np.ndarray,
-        labels: np.ndarray,
-        found: np.ndarray,
         known: sitters.Known,
         stages: Stages,
     ) -> np.ndarray:
         """Take ghosts, lamps and left things into the reference. Returns the cells that ripple."""
         reference, changed_s = self.reference, self.mixture.changed_s
-        expected = reference.expected.cells
+        mask, expected = patches.mask, reference.expected
         settling = time_s - self.lit_s < _SETTLING_S
         kept = known.cells(mask.shape)
         if settling:
             kept |= self.earlier & sitters.BODY
-        about = (changed_s, reference.seen_s, kept, self.bodies, self.looked_s, time_s)
-        histories = absorbing.recall(labels, found, *about)
-        # A patch of light may have any shape.
-        shapely = absorbing.have_human_shape(found, mask.shape) & (not settling)
-        bodies = absorbing.are_bodies(found, histories, shapely)
-        areas = found["area"] * bodies
-        absorbing.mark_bodies(labels, areas, histories, changed_s, self.looked_s, self.bodies)
-        one_sided = absorbing.one_sidedness(labels, len(found), picture.cells, expected)
-        chosen = np.zeros(len(found), bool)
-        if stages.ghosts:
-            chosen |= absorbing.are_ghosts(found, histories, mask.size)
-        if stages.things:
-            chosen |= absorbing.are_left_things(histories, bodies)
-        if settling:
-            chosen |= absorbing.are_lamps(histories)
-        gone = blobs.select(labels, chosen)
 
-        if stages.ghosts and (histories["young"] * histories["calm"]).any():
-            rows = np.maximum(self.mixture.best[FORE], BACKGROUND_ROWS - 1, dtype=np.int32)
-            rows = (rows - (BACKGROUND_ROWS - 1)) * (mask > 0)
-            count = ROWS - BACKGROUND_ROWS + 1
-            parts = blobs.survey(rows, count, mask, strength, picture.cells, expected)
-            chosen = absorbing.are_ghost_parts(parts, absorbing.recall(rows, parts, *about))
-            gone |= blobs.select(rows, chosen) * (changed_s <= self.looked_s)
+        def judged(found: blobs.Patches) -> np.ndarray:
+            now = found.runs, found.blobs, found.outlines, picture.cells, expected.cells
+            past = changed_s, reference.seen_s, kept, self.bodies, self.looked_s
+            return absorbing.judge(*now, *past, time_s, settling)
+
+        verdicts = judged(patches)
+        self.bodies = absorbing.mark_bodies(
+            patches.runs, patches.blobs, verdicts, changed_s, self.looked_s, self.bodies
+        )
+        ghosts, things = verdicts["ghost"] & stages.ghosts, verdicts["thing"] & stages.things
+        gone = patches.select(ghosts | things | verdicts["lamp"])
+
+        if stages.ghosts and verdicts["haunted"].any():
+            rows = np.maximum(self.mixture.best[FORE] - (BACKGROUND_ROWS - 1), 0).astype(np.uint8)
+            parts = blobs.find_patches(mask, strength, picture, expected, rows & mask)
+            gone |= parts.select(judged(parts)["ghost_part"].copy()) * (changed_s <= self.looked_s)
 
         if cv2.hasNonZero(gone):
             reference.replace(picture, gone | (grow(gone) & ~mask))
             self.replaced += cv2.countNonZero(gone) / gone.size
             self.mask = self.mask & ~gone
-        return blobs.select(labels, absorbing.are_rippling(one_sided, histories) & stages.noise)
+        return patches.select(verdicts["rippling"] & stages.noise)
 
     def _tend_background(self, picture: Picture, time_s: float) -> None:
         """Keep the background's components true to the reference."""

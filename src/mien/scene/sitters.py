@@ -1,14 +1,15 @@
 """People whom the caller knows of. One who never leaves, and so was learnt as background, is cut
 out of it by their face. All boxes here are in cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from mien.scene.neighbours import grow
-from mien.scene.picture import Box, Picture, spread
+from mien.scene.picture import Picture, spread
+from mien.video.frame import Box
 
 BODY, SITTER = 1, 2  # the bits of `Known.cells`
 
@@ -41,7 +42,8 @@ def head_cells(face: Box) -> tuple[slice, slice]:
 
 
 class Known(NamedTuple):
-    bodies: Sequence[Box] = ()
+    bodies: Iterable[Box] = ()
+    """Read once, and only in the few frames that need them."""
     faces: Sequence[Box] = ()
 
     def cells(self, shape: tuple[int, ...]) -> np.ndarray:

@@ -19,7 +19,7 @@ class SceneView:
     scale: int
     """Displayed pixels to a working pixel."""
     luma: np.ndarray
-    """(H, W) uint8."""
+    """(H, W) uint8. This one array is new in every frame."""
     cells: np.ndarray
     """(3, H/2, W/2) uint8: Y, U and V for each cell of 2×2 pixels."""
     expected: Picture

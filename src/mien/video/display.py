@@ -13,7 +13,7 @@ from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from mien.errors import MienError
-from mien.video.frame import Frame
+from mien.video.frame import BLACK, NEUTRAL, Frame
 
 MIN_SIDE_PX = 16
 MAX_SIDE_PX = 8192
@@ -23,7 +23,6 @@ DECODER_OPTIONS = {"max_pixels": str(2 * MAX_SIDE_PX**2)}
 Timed = tuple[float, av.VideoFrame]
 
 _PLAIN = ("yuv420p", "yuvj420p")
-_BLACK = (16, 128, 128)
 _FULL_TO_LIMITED = ((219 / 255, 16.0), *[(224 / 255, 128 * (1 - 224 / 255))] * 2)
 _SAME_SHAPE = 0.02  # aspect ratios this close differ only by a codec's rounding
 
@@ -109,7 +108,7 @@ def _fitted(aspect: float, stored: tuple[int, int], shown: tuple[int, int]) -> t
 def _between_bars(planes: list[np.ndarray], width: int, height: int) -> list[np.ndarray]:
     top, left = (height - planes[0].shape[0]) // 4 * 2, (width - planes[0].shape[1]) // 4 * 2
     canvases = []
-    for plane, black, step in zip(planes, _BLACK, (1, 2, 2), strict=True):
+    for plane, black, step in zip(planes, (BLACK, NEUTRAL, NEUTRAL), (1, 2, 2), strict=True):
         canvas = np.full((-(-height // step), -(-width // step)), black, np.uint8)
         canvas[top // step :, left // step :][: plane.shape[0], : plane.shape[1]] = plane
         canvases.append(canvas)

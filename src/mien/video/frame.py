@@ -6,6 +6,11 @@ from typing import Self
 import cv2
 import numpy as np
 
+BLACK, NEUTRAL, WHITE = 16, 128, 235  # limited-range YUV
+
+Box = tuple[float, float, float, float]
+"""Left, top, width and height."""
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:

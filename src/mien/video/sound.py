@@ -67,10 +67,7 @@ class SoundTrack:
         return self._resamplers[form]
 
     def _write(self, piece: av.AudioFrame) -> None:
-        piece.sample_rate, piece.time_base, piece.pts = (
-            _RATE_HZ,
-            Fraction(1, _RATE_HZ),
-            self._written,
-        )
+        piece.sample_rate, piece.time_base = _RATE_HZ, Fraction(1, _RATE_HZ)
+        piece.pts = self._written
         self._written += piece.samples
         self._container.mux(self._stream.encode(piece))

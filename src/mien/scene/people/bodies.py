@@ -8,17 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from mien.kernels import kernel
-from mien.scene.people.blobs import NOBODY
+from mien.kernels import kernel, subkernel
+from mien.scene.people.records import PART_COUNT
 from mien.scene.people.stature import expected_height
-
-# One row of a structured array, whose fields a kernel reads as attributes.
-Record = Any
+from mien.scene.runs import Record
 
 MOST_BODIES = 60
-NO_FACE = -1
 # A body's looks: a grid over its box, with each cell's colour and how often the body fills it.
-ROWS, COLUMNS = 16, 8
+GRID_ROWS, GRID_COLUMNS = 16, 8
 
 BODY = np.dtype(
     [
@@ -28,7 +25,7 @@ BODY = np.dtype(
         ("face", np.int32),
         *((name, np.float64) for name in ("born_s", "seen_s", "shown_s", "touched_s")),
         ("alone_s", np.float64),  # how long it has been followed with no other touching it
-        ("settled_s", np.float64),  # what it does before this time proves nothing,
+        ("settled_s", np.float64),  # what it does before this time proves nothing
         # The smoothed box's centre and size, the area filled, and pixels a second.
         *((name, np.float64) for name in ("x", "y", "width", "height", "area", "vx", "vy")),
         *((name, np.float64) for name in ("first_x", "first_y", "last_x", "last_y")),
@@ -46,8 +43,8 @@ BODY = np.dtype(
         *((name, np.float64) for name in ("mean_x", "mean_y", "crown", "head_x")),
         *((name, np.float64) for name in ("face_x", "chin", "face_height")),  # if it is pinned
         ("shows_face", np.bool_),
-        ("filled", np.float32, (ROWS, COLUMNS)),
-        ("colour", np.float32, (ROWS, COLUMNS, 3)),
+        ("filled", np.float32, (GRID_ROWS, GRID_COLUMNS)),
+        ("colour", np.float32, (GRID_ROWS, GRID_COLUMNS, 3)),
     ],
     align=True,
 )
@@ -60,6 +57,23 @@ _OBSCURED_S = 2.0
 _PROOF = 0.6
 # Lamps and their patches flare and shift for this long around a change of light.
 _SETTLING_S = 1.0
+
+
+@subkernel
+def is_guessed(body: Record) -> bool:
+    """Whether a body's outline is another's in part, or cut short, with no face to place it by."""
+    return (body.touching or body.obscured) and not body.pinned
+
+
+@subkernel
+def owner_of(code: Any) -> Any:
+    """The row of the body that owns a pixel, or NOBODY, from its code in the map of owners."""
+    return code // PART_COUNT - 1
+
+
+@subkernel
+def owner_code(row: int, part: int) -> int:
+    return (row + 1) * PART_COUNT + part
 
 
 @kernel
@@ -76,14 +90,12 @@ def predict(
         body.crowded = body.obscured = body.touching = body.pinned = False
 
 
-@kernel
+@subkernel
 def measure(bodies: np.ndarray, runs: np.ndarray) -> None:
     """The extent, area and centroid of the runs that each body owns."""
     for body in bodies:
         body.pixels, body.mean_x, body.mean_y = 0, 0.0, 0.0
     for run in runs:
-        if run.body == NOBODY:
-            continue
         body, length = bodies[run.body], run.stop - run.start
         if not body.pixels:
             body.left, body.top, body.right = run.start, run.y, run.stop
@@ -97,7 +109,7 @@ def measure(bodies: np.ndarray, runs: np.ndarray) -> None:
         body.mean_y /= max(body.pixels, 1)
 
 
-@kernel
+@subkernel
 def follow(
     bodies: np.ndarray, stature: np.ndarray, time_s: float, step_s: float, relit_s: float
 ) -> None:
@@ -169,20 +181,16 @@ def learn_looks(
         body = bodies[index]
         if not body.track or not (body.pixels or body.reshaped):
             continue
-        memory_s = (
-            _LOOKS_WHILE_TOUCHING_S
-            if (body.touching or body.obscured) and not body.pinned
-            else _LOOKS_S
-        )
+        memory_s = _LOOKS_WHILE_TOUCHING_S if is_guessed(body) else _LOOKS_S
         rate = max(1 - math.exp(-step_s / memory_s), step_s / (time_s - body.born_s + step_s))
         rate = 1.0 if body.reshaped else rate
-        for row in range(ROWS):
-            y = math.floor(body.y + body.height * ((row + 0.5) / ROWS - 0.5))
-            for column in range(COLUMNS):
-                x = math.floor(body.x + body.width * ((column + 0.5) / COLUMNS - 0.5))
+        for row in range(GRID_ROWS):
+            y = math.floor(body.y + body.height * ((row + 0.5) / GRID_ROWS - 0.5))
+            for column in range(GRID_COLUMNS):
+                x = math.floor(body.x + body.width * ((column + 0.5) / GRID_COLUMNS - 0.5))
                 if not (0 <= x < width and 0 <= y < height and mask[y, x]):
                     body.filled[row, column] *= 1 - rate
-                elif body.reshaped or owners[y, x] >> 2 == index + 1:
+                elif body.reshaped or owner_of(owners[y, x]) == index:
                     body.filled[row, column] += rate * (1 - body.filled[row, column])
                     weight = rate / body.filled[row, column]
                     for plane in range(3):

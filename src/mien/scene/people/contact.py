@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from mien.kernels import kernel
-from mien.scene.people.blobs import NOBODY, widen
-from mien.scene.people.bodies import COLUMNS, ROWS, Record
+from mien.kernels import kernel, subkernel
+from mien.scene.people.bodies import GRID_COLUMNS, GRID_ROWS
 from mien.scene.people.records import COLOUR_UNITS
+from mien.scene.runs import NOBODY, Record, widen
 
 _LUMA, _CHROMA, _ = COLOUR_UNITS
 # What foreground of any colour is worth, and what covering background costs.
@@ -16,13 +16,19 @@ _ANY_COLOUR, _EMPTY = 0.3, 0.35
 _STRAY, _SWERVE, _STIFFNESS = 0.02, 0.5, 0.03
 
 
-@kernel
+@subkernel
+def _colour_at(cells: np.ndarray, x: int, y: int) -> tuple[float, float, float]:
+    row, column = np.uint32(y >> 1), np.uint32(x >> 1)
+    return float(cells[0, row, column]), float(cells[1, row, column]), float(cells[2, row, column])
+
+
+@subkernel
 def _fit(body: Record, x: int, y: int, luma: float, blue: float, red: float) -> float:
     """How well a body's looks explain one foreground pixel, from 0 to 1."""
     across, down = (x + 0.5 - body.x) / body.width + 0.5, (y + 0.5 - body.y) / body.height + 0.5
     if not (0 <= across < 1 and 0 <= down < 1):
         return 0.0
-    row, column = np.uint32(down * ROWS), np.uint32(across * COLUMNS)
+    row, column = np.uint32(down * GRID_ROWS), np.uint32(across * GRID_COLUMNS)
     colour = body.colour
     distance = ((luma - colour[row, column, 0]) / _LUMA) ** 2
     distance += (
@@ -31,29 +37,25 @@ def _fit(body: Record, x: int, y: int, luma: float, blue: float, red: float) -> 
     return body.filled[row, column] * (_ANY_COLOUR + (1 - _ANY_COLOUR) / (1 + distance))
 
 
-@kernel
+@subkernel
 def _worth(
     body: Record, bodies: np.ndarray, rivals: np.ndarray, mask: np.ndarray, cells: np.ndarray
 ) -> float:
     """What a body adds, where it now stands, to its rivals' explanation of the foreground."""
     total, weight = 0.0, 1e-6
     height, width = mask.shape
-    for row in range(ROWS):
-        y = math.floor(body.y + body.height * ((row + 0.5) / ROWS - 0.5))
-        for column in range(row % 2, COLUMNS, 2):  # a chequerboard of cells is enough
+    for row in range(GRID_ROWS):
+        y = math.floor(body.y + body.height * ((row + 0.5) / GRID_ROWS - 0.5))
+        for column in range(row % 2, GRID_COLUMNS, 2):  # a chequerboard of cells is enough
             filled = body.filled[row, column]
-            x = math.floor(body.x + body.width * ((column + 0.5) / COLUMNS - 0.5))
+            x = math.floor(body.x + body.width * ((column + 0.5) / GRID_COLUMNS - 0.5))
             weight += filled
             if filled < 0.1 or not (0 <= x < width and 0 <= y < height):
                 continue
             if not mask[y, x]:
                 total -= _EMPTY * filled
                 continue
-            luma, blue, red = (
-                float(cells[0, y >> 1, x >> 1]),
-                float(cells[1, y >> 1, x >> 1]),
-                float(cells[2, y >> 1, x >> 1]),
-            )
+            luma, blue, red = _colour_at(cells, x, y)
             explained = 0.0
             for rival in rivals:
                 explained = max(explained, _fit(bodies[rival], x, y, luma, blue, red))
@@ -95,7 +97,7 @@ def locate(bodies: np.ndarray, mask: np.ndarray, cells: np.ndarray, step_s: floa
             body.x, body.y = best_x, best_y
 
 
-@kernel
+@subkernel
 def distance_to(body: Record, x: int, y: int) -> float:
     """From a pixel to a body's box; 0 inside it."""
     across = max(abs(x + 0.5 - body.x) - body.width / 2, 0.0)
@@ -103,7 +105,7 @@ def distance_to(body: Record, x: int, y: int) -> float:
     return max(across, down)
 
 
-@kernel
+@subkernel
 def share_runs(
     bodies: np.ndarray,
     blobs: np.ndarray,
@@ -111,8 +113,8 @@ def share_runs(
     runs: np.ndarray,
     cells: np.ndarray,
     owned: np.ndarray,
-) -> int:
-    """Copy `runs` to `owned` with their bodies, cut where the owner changes, and count them."""
+) -> np.ndarray:
+    """The `runs` that are somebody's, cut where the owner changes, as a part of `owned`."""
     count = 0
     claimants = np.empty(len(bodies), np.int64)
     for run in runs:
@@ -125,11 +127,7 @@ def share_runs(
         x, y, previous = widen(run.start), widen(run.y), NOBODY
         while x < run.stop:
             owner, stop, best = widen(blob.body), widen(run.stop), -np.inf
-            luma, blue, red = (
-                float(cells[0, y >> 1, x >> 1]),
-                float(cells[1, y >> 1, x >> 1]),
-                float(cells[2, y >> 1, x >> 1]),
-            )
+            luma, blue, red = _colour_at(cells, x, y)
             for rival in range(rivals):
                 index = claimants[rival]
                 body, stop = bodies[index], min((x | 1) + 1, run.stop)
@@ -146,4 +144,4 @@ def share_runs(
                     count += 1
                 owned[count - 1].stop = stop
             x, previous = stop, owner
-    return count
+    return owned[:count]

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mien.kernels import kernel
-from mien.scene.people.blobs import NOBODY
-from mien.scene.people.bodies import NO_FACE, Record
+from mien.kernels import kernel, subkernel
 from mien.scene.people.grouping import start_body
+from mien.scene.people.records import NO_FACE
 from mien.scene.people.stature import expected_height
-
-Box = tuple[float, float, float, float]
+from mien.scene.runs import NOBODY, Record
+from mien.video.frame import Box
 
 # A face's centre and size in working pixels. One that is not `seen` is where it last was.
 FACE = np.dtype(
@@ -45,14 +44,14 @@ class FaceFilter:
         self._since_s = {track: self._since_s.get(track, time_s + trial_s) for track, _ in faces}
         believed = []
         for track, box in faces:
-            top, height = box[1] / self._scale, box[3] / self._scale
+            _, top, _, height = (length / self._scale for length in box)
             expected = expected_height(self._stature, top + _DEPTH * height)
             if time_s >= self._since_s[track] and not 0 < _LARGEST_FACE * expected < height:
                 believed.append((track, box))
         return believed
 
 
-@kernel
+@subkernel
 def _misfit(body: Record, face: Record) -> float:
     """How far a face is from where a body's head would be; infinite if it is off the body."""
     across = abs(face.x - body.x) / (body.width / 2 + face.width)

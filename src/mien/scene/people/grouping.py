@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from mien.kernels import kernel
-from mien.scene.people.blobs import NOBODY
-from mien.scene.people.bodies import NO_FACE, Record
+from mien.kernels import kernel, subkernel
+from mien.scene.people.records import NO_FACE
 from mien.scene.people.stature import expected_height
+from mien.scene.runs import NOBODY, Record
 
 # No body starts from a blob smaller than this share of the picture.
 _LEAST_SHARE = 1.5e-4
@@ -19,13 +19,12 @@ _OBSCURED = 0.65
 
 @kernel
 def count_overlaps(
-    bodies: np.ndarray, runs: np.ndarray, blob_count: int, slack_s: float, overlaps: np.ndarray
-) -> None:
+    bodies: np.ndarray, runs: np.ndarray, blob_count: int, slack_s: float
+) -> np.ndarray:
     """Each blob's pixels in each body's box, widened by how far it may stray in `slack_s`."""
+    overlaps = np.zeros((len(bodies), blob_count))
     for index in range(len(bodies)):
         body = bodies[index]
-        for blob in range(blob_count):
-            overlaps[index, blob] = 0
         if not body.track:
             continue
         slack = 1 + max(body.width, body.height) * slack_s * (0.4 if body.proven else 1.0)
@@ -33,27 +32,21 @@ def count_overlaps(
         for run in runs:
             if abs(run.y + 0.5 - body.y) < body.height / 2 + slack:
                 overlaps[index, run.blob] += max(min(run.stop, right) - max(run.start, left), 0.0)
+    return overlaps
 
 
 @kernel
-def find_unclear(
-    bodies: np.ndarray, blob_count: int, overlaps: np.ndarray, rows: int, columns: int
-) -> bool:
+def find_unclear(bodies: np.ndarray, overlaps: np.ndarray, rows: int, columns: int) -> bool:
     """Mark the bodies that are partly gone, or reach into another's blob. True if there are any."""
-    found = False
+    found, blob_count = False, overlaps.shape[1]
     for index in range(len(bodies)):
         body, seen = bodies[index], 0.0
         for blob in range(blob_count):
             seen += overlaps[index, blob]
         inside = body.width < 2 * min(body.x, columns - body.x) - 2
         inside &= body.height < 2 * min(body.y, rows - body.y) - 2
-        if (
-            body.track
-            and body.proven
-            and inside
-            and not body.pinned
-            and 0 < seen < _OBSCURED * body.area
-        ):
+        followed = body.track and body.proven and not body.pinned
+        if followed and inside and 0 < seen < _OBSCURED * body.area:
             found = body.obscured = True
     for blob in range(blob_count):
         first = NOBODY
@@ -67,7 +60,7 @@ def find_unclear(
     return found
 
 
-@kernel
+@subkernel
 def _yields(body: Record, rival: Record) -> bool:
     """Whether a body is swallowed by one that it has met: it was lost, or is a speck or a thing."""
     if body.pinned or body.found != rival.found:
@@ -78,39 +71,38 @@ def _yields(body: Record, rival: Record) -> bool:
     return (still and body.alone_s > 0.2) or body.area < 0.25 * rival.area
 
 
-@kernel
-def claim_blobs(
-    bodies: np.ndarray,
-    blobs: np.ndarray,
-    overlaps: np.ndarray,
-    claimed: np.ndarray,
-) -> None:
-    """Each body claims the blob that it overlaps most, and any other that holds much of it."""
+@subkernel
+def _take_extent(body: Record, blob: Record) -> None:
+    body.left, body.top, body.right, body.bottom = blob.left, blob.top, blob.right, blob.bottom
+
+
+@subkernel
+def claim_blobs(bodies: np.ndarray, blobs: np.ndarray, overlaps: np.ndarray) -> np.ndarray:
+    """The blobs that each body claims: the one it overlaps most, and any that holds much of it."""
+    claimed = np.zeros(overlaps.shape, np.bool_)
     for index in range(len(bodies)):
         body, most = bodies[index], 0.0
         body.blob = NOBODY
         for number in range(len(blobs)):
             overlap = overlaps[index, number]
             if overlap > max(
-                most, 0.03 * body.area, min(0.1 * body.area, 0.4 * blobs[number].pixels)
+                most, 0.03 * body.area, min(0.1 * body.area, 0.4 * blobs[number].area)
             ):
                 body.blob, most = number, overlap
     for index in range(len(bodies)):
         body = bodies[index]
-        for other in range(len(bodies)):
+        for other in range(len(bodies) if body.blob != NOBODY else 0):
             met = other != index and body.blob != NOBODY and body.blob == bodies[other].blob
             if met and _yields(body, bodies[other]):
                 body.track, body.blob, body.crowded = 0, NOBODY, False
     for index in range(len(bodies)):
         body = bodies[index]
-        for number in range(len(blobs)):
-            claimed[index, number] = number == body.blob
         if body.blob != NOBODY:
+            claimed[index, body.blob] = True
             blob = blobs[body.blob]
             blob.claims += 1
             blob.body = index
-            body.left, body.top = blob.left, blob.top
-            body.right, body.bottom = blob.right, blob.bottom
+            _take_extent(body, blob)
     for index in range(len(bodies)):
         body = bodies[index]
         for number in range(len(blobs) if body.blob != NOBODY and body.crowded else 0):
@@ -122,9 +114,10 @@ def claim_blobs(
         for number in range(len(blobs)):
             if claimed[index, number] and blobs[number].claims > 1:
                 bodies[index].touching = True
+    return claimed
 
 
-@kernel
+@subkernel
 def _affinity(body: Record, blob: Record, inside: float, stature: np.ndarray) -> float:
     """Above 0 if a loose blob is a piece of a body. `inside` is its share in the body's box."""
     if body.touching or body.obscured:
@@ -139,11 +132,11 @@ def _affinity(body: Record, blob: Record, inside: float, stature: np.ndarray) ->
         return 0.0
     narrower = min(blob.right - blob.left, body.right - body.left)
     stacked = gap_x < -0.5 * narrower and (expected > 0 or gap_y < _GAP_X * height)
-    hand = body.pinned and blob.pixels < 0.3 * body.area
+    hand = body.pinned and blob.area < 0.3 * body.area
     return inside + 0.1 if inside > 0.5 or stacked or hand else 0.0
 
 
-@kernel
+@subkernel
 def start_body(bodies: np.ndarray, last_track: np.ndarray, now_s: float) -> int:
     """Give a new track a free row of `bodies`, or return NOBODY if there is none."""
     for index in range(len(bodies)):
@@ -162,7 +155,7 @@ def start_body(bodies: np.ndarray, last_track: np.ndarray, now_s: float) -> int:
     return NOBODY
 
 
-@kernel
+@subkernel
 def adopt_blobs(
     bodies: np.ndarray,
     blobs: np.ndarray,
@@ -176,7 +169,7 @@ def adopt_blobs(
     for _ in range(len(blobs)):
         number = NOBODY
         for other in range(len(blobs)):
-            larger = number == NOBODY or blobs[other].pixels > blobs[number].pixels
+            larger = number == NOBODY or blobs[other].area > blobs[number].area
             if not blobs[other].claims and larger:
                 number = other
         if number == NOBODY:
@@ -191,17 +184,15 @@ def adopt_blobs(
             body = bodies[index]
             anothers = body.pinned and abs(body.face_x - middle) > nearest_face
             if body.track and body.blob != NOBODY and not anothers:
-                inside = overlaps[index, number] / blob.pixels if body.born_s < now_s else 0.0
+                inside = overlaps[index, number] / blob.area if body.born_s < now_s else 0.0
                 affinity = _affinity(body, blob, inside, stature)
                 if affinity > best:
                     blob.body, best = index, affinity
-        if blob.body == NOBODY and blob.pixels >= _LEAST_SHARE * picture_pixels:
+        if blob.body == NOBODY and blob.area >= _LEAST_SHARE * picture_pixels:
             blob.body = start_body(bodies, last_track, now_s)
             if blob.body != NOBODY:
-                body = bodies[blob.body]
-                body.blob = number
-                body.left, body.top = blob.left, blob.top
-                body.right, body.bottom = blob.right, blob.bottom
+                bodies[blob.body].blob = number
+                _take_extent(bodies[blob.body], blob)
         elif blob.body != NOBODY:
             body = bodies[blob.body]
             body.left, body.right = min(body.left, blob.left), max(body.right, blob.right)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mien.scene.people.bodies import NO_FACE
-from mien.scene.people.records import COLOUR_UNITS
+from mien.scene.people.records import COLOUR_UNITS, NO_FACE, are_seen
 
 _MEMORY_S, _AT_REST_S = 4.0, 0.5
 # What has come to rest is someone else's leftover if it is this much smaller, and of other colours.
@@ -44,7 +43,7 @@ class Leftovers:
                     memory.colours += pixels / memory.weight * (colours - memory.colours)
                     memory.pixels += pixels / memory.weight * (pixels - memory.pixels)
             elif now_s - memory.moved_s > _AT_REST_S and pixels < _MOST_AREA * memory.pixels:
-                seen = colours[colours[:, 1] > 0]
+                seen = colours[are_seen(colours)]
                 if memory.weight and len(seen):
                     apart = np.linalg.norm((seen[:, None] - memory.colours) / COLOUR_UNITS, axis=2)
                     if np.median(apart.min(axis=1)) > _LEAST_DIFFERENCE:

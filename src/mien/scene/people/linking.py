@@ -7,7 +7,7 @@ from math import hypot, log, sqrt
 import numpy as np
 
 from mien.scene.people.movement import LAG_S
-from mien.scene.people.records import COLOUR_UNITS
+from mien.scene.people.records import COLOUR_UNITS, ROUNDING_S
 from mien.scene.people.tracks import Track, box_size_px
 
 # Someone lost for up to this long was hidden, and is taken to have been present.
@@ -45,8 +45,8 @@ def continuations(tracks: Mapping[int, Track], cuts_s: Sequence[float]) -> list[
     from_now = _colours(tracks, by_start[::-1])
     found = []
     for number, track in tracks.items():
-        shot = bisect_right(cuts_s, track.end_s + 1e-4)
-        until_s = min(track.end_s + _LONGEST_GAP_S, *cuts_s[shot : shot + 1], np.inf) - 1e-4
+        shot = bisect_right(cuts_s, track.end_s + ROUNDING_S)
+        until_s = min(track.end_s + _LONGEST_GAP_S, *cuts_s[shot : shot + 1], np.inf) - ROUNDING_S
         first = bisect_right(starts_s, max(track.end_s - LONGEST_OVERLAP_S, track.start_s))
         for later in by_start[first : bisect_left(starts_s, until_s)]:
             after = tracks[later]
@@ -70,11 +70,8 @@ def _colours(tracks: Mapping[int, Track], order: Sequence[int]) -> dict[int, np.
         body = int(track.first["body"])
         sums, counts = track.colours, track.colour_counts
         if body in of_body:
-            known = ~np.isnan(of_body[body])
-            sums, counts = (
-                sums + _BORROWED * np.nan_to_num(of_body[body]),
-                counts + _BORROWED * known,
-            )
+            sums = sums + _BORROWED * np.nan_to_num(of_body[body])
+            counts = counts + _BORROWED * ~np.isnan(of_body[body])
         colours[number] = of_body[body] = sums / np.where(counts > 0, counts, np.nan)
     return colours
 
@@ -153,7 +150,8 @@ def _deeds(chain: Sequence[Track]) -> tuple[float, float, float, float]:
     if not pixels or seconds < _SHORTEST_S:
         return 0.0, 0.0, 0.0, 0.0
     # Both of a pair of opposite edges must move: a blob that grows has not travelled.
-    ranges = np.subtract(*_extent(chain)[::-1])
+    least, most = _extent(chain)
+    ranges = most - least
     travel = hypot(*np.minimum(ranges[:2], ranges[2:])) * frames / sum(t.size_px for t in chain)
     changed = sum(track.changed for track in chain) / measured if measured else np.nan
     return seconds, pixels / frames, travel, changed * seconds / LAG_S

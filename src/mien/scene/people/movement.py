@@ -11,11 +11,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mien.kernels import kernel
-from mien.scene.people.blobs import NOBODY, widen
+from mien.kernels import kernel, subkernel
+from mien.scene.people.bodies import owner_of
 from mien.scene.people.contact import distance_to
-from mien.scene.people.records import CAMERA_MOVE, FIRST_FRAME, MEASURED
+from mien.scene.people.records import CAMERA_MOVE, FIRST_FRAME, MEASURED, PART_COUNT, ROUNDING_S
+from mien.scene.runs import NOBODY, Record, widen
 from mien.scene.view import SceneView
+from mien.video.frame import BLACK
 
 LAG_S = 0.1
 MOVED = np.dtype([("x", np.int16), ("y", np.int16), ("then", np.int16), ("now", np.int16)])
@@ -27,12 +29,14 @@ _LEAST_CHANGE, _UNRESTS, _CONTRAST_SHARE = 10.0, 5.5, 0.2
 _UNEVEN_LIGHT = 0.3
 # Light is judged in blocks. A block has moved if this many pixels change as no light would.
 _BLOCK, _LEAST_PIXELS = 8, 4
-_BLACK = 16
 # Beyond this shift within the lag, in working pixels, the camera's movement hides the people's.
 _MOST_SHIFT = 1.5
 # A frame from longer ago than this says nothing about movement now.
 _STALE_S = 2.5
 _RECENT_S = 0.2
+
+_Block = tuple[np.uint32, ...]  # left, top, right and bottom
+_Light = tuple[int, int, int]  # the gain, the least change, and the gain's unevenness
 
 
 @dataclass
@@ -71,7 +75,7 @@ class Movement:
             past.clear()
         self._log_gain += math.log(view.gain)
         self._camera_px += complex(*view.shift_px)
-        past.append(_Past(view.time_s, view.luma.copy(), owners, self._log_gain, self._camera_px))
+        past.append(_Past(view.time_s, view.luma, owners, self._log_gain, self._camera_px))
         while len(past) > 4 and past[0].time_s < view.time_s - _RECENT_S:
             past.popleft()
 
@@ -90,7 +94,7 @@ class Movement:
             return Change(self._moved[:0], now.owners, math.nan, FIRST_FRAME)
         then = earlier.pop()
         while earlier and not then.is_jump:
-            if earlier[-1].time_s + then.time_s < 2 * (now.time_s - LAG_S) + 1e-4:
+            if earlier[-1].time_s + then.time_s < 2 * (now.time_s - LAG_S) + ROUNDING_S:
                 break
             then = earlier.pop()
 
@@ -122,7 +126,7 @@ def _unrest(
     for y in range(2, now.shape[0], 7):
         for x in range(2, now.shape[1], 7):
             free = owners[y, x] == 0
-            change = abs(float(now[y, x]) - _BLACK - gain * (float(then[y, x]) - _BLACK))
+            change = abs(float(now[y, x]) - BLACK - gain * (float(then[y, x]) - BLACK))
             total += free * min(change, 12.0)
             changed += free * (change > 0.9)
             count += free
@@ -135,6 +139,8 @@ def _find_moved(
 ) -> int:
     """List the pixels that changed, in blocks where no change of light would explain it."""
     height, width = now.shape
+    # Whole numbers, in 256ths, keep the inner loops short.
+    light = int(256 * gain), int(256 * least), int(256 * _UNEVEN_LIGHT * abs(gain - 1))
     peaks, count = np.empty(width, np.uint8), 0
     for top in range(0, height, _BLOCK):
         bottom = min(top + _BLOCK, height)
@@ -151,72 +157,100 @@ def _find_moved(
                 continue
             left = x - x % _BLOCK
             x = min(left + _BLOCK, width)
-            before = count
-            # Whole numbers, in 256ths, keep this inner loop short.
-            scale, floor = int(256 * gain), int(256 * least)
-            tolerance, share = int(256 * _UNEVEN_LIGHT * abs(gain - 1)), int(256 * _CONTRAST_SHARE)
-            sum_now = sum_then = sum_both = sum_square = 0
-            for y in range(top, bottom):
-                row, up, down = (
-                    np.uint32(y),
-                    np.uint32(max(y - 1, 0)),
-                    np.uint32(min(y + 1, height - 1)),
-                )
-                for at in range(left, x):
-                    column = np.uint32(at)
-                    a, b = widen(then[row, column]), widen(now[row, column])
-                    sum_now, sum_then = sum_now + b, sum_then + a
-                    sum_both, sum_square = sum_both + a * b, sum_square + a * a
-                    excess = abs(256 * (b - _BLACK) - scale * (a - _BLACK)) - floor - tolerance * a
-                    if excess <= 0:
-                        continue
-                    back, on = np.uint32(max(at - 1, 0)), np.uint32(min(at + 1, width - 1))
-                    edge_then = abs(widen(then[row, on]) - widen(then[row, back]))
-                    edge_then += abs(widen(then[down, column]) - widen(then[up, column]))
-                    edge_now = abs(widen(now[row, on]) - widen(now[row, back]))
-                    edge_now += abs(widen(now[down, column]) - widen(now[up, column]))
-                    pixel = moved[np.uint32(count)]
-                    pixel.x, pixel.y, pixel.then, pixel.now = at, y, a, b
-                    count += excess > share * min(edge_then, edge_now)
-
-            size = (bottom - top) * (x - left)
-            mean_now, mean_then = sum_now / size, sum_then / size
-            # Light scales a block's contrast by something from 1 to the ratio of its brightness.
-            ratio = max(mean_now - _BLACK, 4.0) / max(mean_then - _BLACK, 4.0)
-            slope = (sum_both - sum_now * mean_then) / (sum_square - sum_then * mean_then + 1)
-            slope = min(max(slope, min(ratio, 1.0)), max(ratio, 1.0))
-            unexplained, index = 0, before
-            while index < count and unexplained < _LEAST_PIXELS:
-                pixel, index = moved[index], index + 1
-                residual = pixel.now - mean_now - slope * (pixel.then - mean_then)
-                unexplained += 256 * abs(residual) > floor + tolerance * pixel.then
-            count = count if unexplained == _LEAST_PIXELS else before
+            block = np.uint32(left), np.uint32(top), np.uint32(x), np.uint32(bottom)
+            stop = _list_changes(now, then, block, light, moved, count)
+            if stop - count >= _LEAST_PIXELS:
+                count = count if _is_light(now, then, block, light, moved, count, stop) else stop
     return count
 
 
-@kernel
+@subkernel
+def _list_changes(
+    now: np.ndarray, then: np.ndarray, block: _Block, light: _Light, moved: np.ndarray, start: int
+) -> int:
+    """List a block's changed pixels in `moved` from `start`. Returns where they stop."""
+    (left, top, right, bottom), (height, width) = block, now.shape
+    listed = kept = start
+    for y in range(top, bottom):
+        for x in range(left, right):
+            pixel = moved[np.uint32(listed)]
+            pixel.x, pixel.y, pixel.then, pixel.now = x, y, then[y, x], now[y, x]
+            listed += _excess(pixel, light) > 0
+    for n in range(start, listed):
+        pixel = moved[np.uint32(n)]
+        y, x = np.uint32(pixel.y), np.uint32(pixel.x)
+        up, down = np.uint32(max(pixel.y - 1, 0)), np.uint32(min(pixel.y + 1, height - 1))
+        back, on = np.uint32(max(pixel.x - 1, 0)), np.uint32(min(pixel.x + 1, width - 1))
+        edge_then = abs(widen(then[y, on]) - widen(then[y, back]))
+        edge_then += abs(widen(then[down, x]) - widen(then[up, x]))
+        edge_now = abs(widen(now[y, on]) - widen(now[y, back]))
+        edge_now += abs(widen(now[down, x]) - widen(now[up, x]))
+        is_clear = _excess(pixel, light) > int(256 * _CONTRAST_SHARE) * min(edge_then, edge_now)
+        moved[np.uint32(kept)] = pixel
+        kept += is_clear
+    return kept
+
+
+@subkernel
+def _excess(pixel: Record, light: _Light) -> int:
+    """How far a pixel's change passes the least that counts."""
+    gain, least, uneven = light
+    return (
+        abs(256 * (pixel.now - BLACK) - gain * (pixel.then - BLACK)) - least - uneven * pixel.then
+    )
+
+
+@subkernel
+def _is_light(
+    now: np.ndarray,
+    then: np.ndarray,
+    block: _Block,
+    light: _Light,
+    moved: np.ndarray,
+    start: int,
+    stop: int,
+) -> bool:
+    """Whether a change of light on a block explains nearly all of `moved[start:stop]`."""
+    (left, top, right, bottom), (_, least, uneven) = block, light
+    sum_now = sum_then = sum_both = sum_square = 0
+    for y in range(top, bottom):
+        for x in range(left, right):
+            a, b = widen(then[y, x]), widen(now[y, x])
+            sum_now, sum_then = sum_now + b, sum_then + a
+            sum_both, sum_square = sum_both + a * b, sum_square + a * a
+    size = (bottom - top) * (right - left)
+    mean_now, mean_then = sum_now / size, sum_then / size
+    # Light scales a block's contrast by something from 1 to the ratio of its brightness.
+    ratio = max(mean_now - BLACK, 4.0) / max(mean_then - BLACK, 4.0)
+    slope = (sum_both - sum_now * mean_then) / (sum_square - sum_then * mean_then + 1)
+    slope = min(max(slope, min(ratio, 1.0)), max(ratio, 1.0))
+    unexplained = 0
+    while start < stop and unexplained < _LEAST_PIXELS:
+        pixel, start = moved[start], start + 1
+        residual = pixel.now - mean_now - slope * (pixel.then - mean_then)
+        unexplained += 256 * abs(residual) > least + uneven * pixel.then
+    return unexplained < _LEAST_PIXELS
+
+
+@subkernel
 def share_movement(
     bodies: np.ndarray,
     moved: np.ndarray,
     owners: np.ndarray,
     earlier_owners: np.ndarray,
     since_s: float,
-    counts: np.ndarray,
-    doubtful: np.ndarray,
-) -> None:
+) -> tuple[np.ndarray, np.ndarray]:
     """Count each moved pixel for the body and part that is on it, or that has just left it.
 
-    A pixel that could as well be a neighbour's counts for nobody, and is `doubtful` for both.
+    A pixel that could as well be a neighbour's counts for nobody, and is doubtful for both.
+    Returns the counts by body and part, and the doubtful pixels by body.
     """
-    for index in range(len(bodies)):
-        doubtful[index] = 0
-        for part in range(counts.shape[1]):
-            counts[index, part] = 0
+    counts, doubtful = np.zeros((len(bodies), PART_COUNT)), np.zeros(len(bodies))
     for pixel in moved:
         x, y = widen(pixel.x), widen(pixel.y)
         was = widen(earlier_owners[y, x])
         code = widen(owners[y, x]) or was
-        index, earlier = (code >> 2) - 1, (was >> 2) - 1
+        index, earlier = owner_of(code), owner_of(was)
         if index == NOBODY or index >= len(bodies):
             continue
         sure = True
@@ -231,6 +265,7 @@ def share_movement(
                     doubtful[other] += 1
                     sure = False
         if sure:
-            counts[index, code & 3] += 1
+            counts[index, code % PART_COUNT] += 1
         else:
             doubtful[index] += 1
+    return counts, doubtful

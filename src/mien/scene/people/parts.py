@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from mien.kernels import kernel
+from mien.kernels import subkernel
 from mien.scene.components import BACKGROUND_ROWS, BLUE, LUMA, RED, ROWS, Y
-from mien.scene.people.blobs import widen
-from mien.scene.people.bodies import Record
-from mien.scene.people.records import COLOUR_UNITS, HEAD, LEGS, LOWER_ARMS, PARTS, TORSO
+from mien.scene.people.bodies import owner_code
+from mien.scene.people.records import COLOUR_UNITS, HEAD, LEGS, LOWER_ARMS, PART_COUNT, TORSO
+from mien.scene.runs import Record, widen
+from mien.video.frame import NEUTRAL
 
 SUMS = np.dtype(
     [(name, np.float64) for name in ("n", "x", "y", "xx", "xy", "yy", "luma", "blue", "red")]
@@ -21,10 +22,11 @@ _CROWNS, _CHESTS, _FACES_TO_HIPS = 8.0, 2.7, 3.4
 _STEADY_S = 0.1
 # With more of the trunk than this in the colours of skin, they are those of clothes.
 _MOST_SKIN = 0.3
-_PART_COUNT = len(PARTS)
+# Running sums down a body: its pixels, their x, and their Y, U and V in units that count alike.
+_PIXELS, _MOMENT, _COLOUR = range(3)
 
 
-@kernel
+@subkernel
 def _neck(above: np.ndarray, height: int, stature: float) -> float:
     """Between where the neck is expected and where the outline widens most, near there."""
     neck, reach, best = _NECK * stature, max(round(0.04 * stature), 1), 0.03 * stature
@@ -35,14 +37,15 @@ def _neck(above: np.ndarray, height: int, stature: float) -> float:
     return neck
 
 
-@kernel
+@subkernel
 def _hips(sums: np.ndarray, height: int, stature: float, tallest: float) -> float:
     """A little under the clearest change of colour near where the hips are expected."""
     hips, reach, best = _HIPS * stature, max(round(0.07 * stature), 1), 0.5
     for row in range(max(int(0.46 * stature), reach), min(int(0.68 * tallest), height - reach)):
-        over, under = sums[0, row] - sums[0, row - reach], sums[0, row + reach] - sums[0, row]
+        over = sums[_PIXELS, row] - sums[_PIXELS, row - reach]
+        under = sums[_PIXELS, row + reach] - sums[_PIXELS, row]
         step = 0.0
-        for kind in range(2, len(sums) if over and under else 0):
+        for kind in range(_COLOUR, len(sums) if over and under else 0):
             upper = (sums[kind, row] - sums[kind, row - reach]) / over
             step += (upper - (sums[kind, row + reach] - sums[kind, row]) / under) ** 2
         step = math.sqrt(step) * (1 - 4 * max(0.53 - row / stature, row / tallest - 0.53, 0.0))
@@ -51,15 +54,14 @@ def _hips(sums: np.ndarray, height: int, stature: float, tallest: float) -> floa
     return min(hips, _HEM * tallest)
 
 
-@kernel
+@subkernel
 def find_joints(bodies: np.ndarray, runs: np.ndarray, cells: np.ndarray, step_s: float) -> None:
     """Place each body's neck and hips from its outline, or from its face.
 
     The widths of the crown and chest say how tall someone is whose legs are folded or hidden.
     """
-    # Running sums down a body: its pixels, their x, and their Y, U and V in units that count alike.
-    sums = np.empty((5, 2 * cells.shape[1] + 1))
-    above, moment = sums[0], sums[1]
+    sums = np.empty((_COLOUR + 3, 2 * cells.shape[1] + 1))
+    above, moment = sums[_PIXELS], sums[_MOMENT]
     for index in range(len(bodies)):
         body = bodies[index]
         if not body.track or not body.pixels:
@@ -76,7 +78,7 @@ def find_joints(bodies: np.ndarray, runs: np.ndarray, cells: np.ndarray, step_s:
                 for plane in range(3):
                     for quarter in (1, 3):
                         colour = cells[plane, run.y >> 1, (run.start + length * quarter // 4) >> 1]
-                        sums[2 + plane, row] += length * colour / (2 * COLOUR_UNITS[plane])
+                        sums[_COLOUR + plane, row] += length * colour / (2 * COLOUR_UNITS[plane])
         for kind in range(len(sums)):
             for row in range(height):
                 sums[kind, row + 1] += sums[kind, row]
@@ -105,15 +107,15 @@ def find_joints(bodies: np.ndarray, runs: np.ndarray, cells: np.ndarray, step_s:
         body.hips += rate * (hips - body.hips)
 
 
-@kernel
+@subkernel
 def _is_skin(component: Record) -> bool:
     """Skin of every shade is a little redder, and a little less blue, than grey."""
     mean = component.mean
-    red, yellow = mean[RED] - 128, 128 - mean[BLUE]
+    red, yellow = mean[RED] - NEUTRAL, NEUTRAL - mean[BLUE]
     return mean[LUMA] > 50 and 6 < red < 36 and 0.35 * red < yellow < 1.6 * red
 
 
-@kernel
+@subkernel
 def name_parts(
     bodies: np.ndarray,
     index: int,
@@ -159,7 +161,7 @@ def name_parts(
                     skin += count * bare
                     part = LOWER_ARMS if bare and body.skin < _MOST_SKIN else TORSO
             for column in range(start, x):
-                owners[y, np.uint32(column)] = (index + 1) << 2 | part
+                owners[y, np.uint32(column)] = owner_code(index, part)
             total = sums[row, part]
             total.n += count
             total.x += count * middle
@@ -173,18 +175,13 @@ def name_parts(
     body.skin += 0.1 * (skin / max(trunk, 1) - body.skin)
 
 
-@kernel
+@subkernel
 def collect_regions(
-    sums: np.ndarray,
-    components: np.ndarray,
-    scale: int,
-    sightings: np.ndarray,
-    place: int,
-    regions: np.ndarray,
+    sums: np.ndarray, components: np.ndarray, scale: int, sighting: Record, regions: np.ndarray
 ) -> int:
     """Empty one body's `sums` into its parts' positions and into `regions`, and count those."""
-    sighting, count = sightings[place], 0
-    for part in range(_PART_COUNT):
+    count = 0
+    for part in range(PART_COUNT):
         pixels = sum_x = sum_y = 0.0
         for step in range(BACKGROUND_ROWS - 1, ROWS):
             row = step if step >= BACKGROUND_ROWS else 0

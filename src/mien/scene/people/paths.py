@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mien.scene.people.linking import LONGEST_HIDDEN_S
-from mien.scene.people.records import FIRST_FRAME, HIDDEN, MEASURED
+from mien.scene.people.records import BOX, FIRST_FRAME, HIDDEN, MEASURED, PLACE, ROUNDING_S
 
 # Speed is the straight distance covered from this long before a frame to this long after it.
 _REACH_S = 0.2
 _BOX_S = 0.1
-PLACE = ("left_px", "top_px", "width_px", "height_px", "x_px", "y_px")
 
 
 def follow_paths(
@@ -49,7 +48,10 @@ def _close_gaps(
     rows: np.ndarray, frames: np.ndarray, times_s: np.ndarray, cuts_s: np.ndarray
 ) -> np.ndarray:
     """Carry each person in a straight line through the frames in which they were hidden."""
-    places, shots = frames.searchsorted(rows["frame"]), cuts_s.searchsorted(rows["time_s"] + 1e-4)
+    places, shots = (
+        frames.searchsorted(rows["frame"]),
+        cuts_s.searchsorted(rows["time_s"] + ROUNDING_S),
+    )
     same = (np.diff(rows["track"]) == 0) & (np.diff(shots) == 0)
     copies = np.ones(len(rows), int)
     copies[:-1] = np.where(same & (np.diff(rows["time_s"]) <= LONGEST_HIDDEN_S), np.diff(places), 1)
@@ -77,19 +79,17 @@ def _windows(rows: np.ndarray, breaks: np.ndarray, reach_s: float) -> tuple[np.n
     stretch = starts.cumsum()
     # One rising clock for all stretches, with a pause between them that no window spans.
     clock = np.where(starts, 3 * reach_s, np.diff(rows["time_s"], prepend=0.0)).cumsum()
-    back = np.minimum(clock.searchsorted(clock - reach_s - 1e-4), each - ~starts)
-    on = clock.searchsorted(clock + reach_s + 1e-4) - 1
+    back = np.minimum(clock.searchsorted(clock - reach_s - ROUNDING_S), each - ~starts)
+    on = clock.searchsorted(clock + reach_s + ROUNDING_S) - 1
     return back, np.maximum(on, np.minimum(each + 1, stretch.searchsorted(stretch, "right") - 1))
 
 
 def _steady_boxes(rows: np.ndarray) -> None:
     """Average each box with as many frames before it as after, to take out the mask's jitter."""
-    each, (back, on) = (
-        np.arange(len(rows)),
-        _windows(rows, rows["reason"][1:] == FIRST_FRAME, _BOX_S),
-    )
+    back, on = _windows(rows, rows["reason"][1:] == FIRST_FRAME, _BOX_S)
+    each = np.arange(len(rows))
     reach = np.minimum(each - back, on - each)
-    for name in PLACE[:4]:
+    for name in BOX:
         sums = np.append(0.0, rows[name].cumsum(dtype=float))
         rows[name] = (sums[each + reach + 1] - sums[each - reach]) / (2 * reach + 1)
 

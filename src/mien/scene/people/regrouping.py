@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.scene.people.blobs import NOBODY
+from mien.scene.people.bodies import owner_of
 from mien.scene.people.grouping import start_body
 from mien.scene.people.leftovers import Leftovers
 from mien.scene.people.stature import expected_height
+from mien.scene.runs import NOBODY
 
 _EVERY_S = 0.25
 # Bodies with this much room between them, as a share of the larger's size, are apart.
@@ -42,14 +43,15 @@ class _Outline(NamedTuple):
 
 class _Body(NamedTuple):
     row: int
+    outline: _Outline
+    # The rest are fields of `BODY`.
     track: int
-    has_face: bool
+    pinned: bool
     proven: bool
     touching: bool
     pixels: int
     area: float
     alone_s: float
-    outline: _Outline
 
 
 class Regrouper:
@@ -57,8 +59,8 @@ class Regrouper:
 
     def __init__(self, bodies: np.ndarray, stature: np.ndarray, last_track: np.ndarray) -> None:
         self._bodies, self._stature, self._last_track = bodies, stature, last_track
-        names = ["track", "pinned", "proven", "touching", "pixels", "area", "alone_s"]
-        self._fields = bodies[[*names, "left", "top", "right", "bottom"]]
+        self._outlines = bodies[["left", "top", "right", "bottom"]]
+        self._states = bodies[list(_Body._fields[2:])]
         self._apart_s: dict[tuple[int, int], float] = {}
         self._doubts: Counter[int] = Counter()
         self._leftovers = Leftovers()
@@ -70,12 +72,10 @@ class Regrouper:
         self._due_s = now_s + _EVERY_S
         for track in self._leftovers.find(sightings, now_s, _EVERY_S):
             self._bodies["track"][self._bodies["track"] == track] = 0
-        found = [
-            _Body._make((row, *fields[:-4], _Outline._make(fields[-4:])))
-            for row, fields in enumerate(self._fields[:used].tolist())
-            if fields[0]
-        ]
-        found.sort(key=lambda body: (body.has_face, body.area), reverse=True)
+        rows = zip(self._outlines[:used].tolist(), self._states[:used].tolist(), strict=True)
+        every = (_Body(row, _Outline(*box), *state) for row, (box, state) in enumerate(rows))
+        found = [body for body in every if body.track]
+        found.sort(key=lambda body: (body.pinned, body.area), reverse=True)
         if not self._join_pieces(found, now_s):
             self._split_groups(found, owners, now_s)
 
@@ -106,9 +106,9 @@ class Regrouper:
         a, b = large.outline, small.outline
         both = a.around(b)
         beside = a.width + b.width - both.width < 0.5 * min(a.width, b.width)
-        if large.has_face and not small.has_face and small.pixels < 0.2 * large.pixels:
+        if large.pinned and not small.pinned and small.pixels < 0.2 * large.pixels:
             return True
-        if small.has_face or (beside and not (large.touching and small.touching)):
+        if small.pinned or (beside and not (large.touching and small.touching)):
             return False
         if expected := expected_height(self._stature, float(both.foot)):
             whole = self._stature["fill"][0] * expected**2
@@ -123,7 +123,7 @@ class Regrouper:
     def _split_groups(self, found: list[_Body], owners: np.ndarray, now_s: float) -> None:
         doubts: Counter[int] = Counter()
         for body in found:
-            if not body.proven or body.has_face:
+            if not body.proven or body.pinned:
                 continue
             members = _members(body, owners)
             if len(members) > 1:
@@ -136,7 +136,7 @@ class Regrouper:
             members.sort(key=lambda outline: -vx * outline.left - vy * outline.foot)
             self._reshape(body.row, members[0], area)
             for outline in members[1:]:
-                row = start_body(self._bodies, self._last_track, now_s)
+                row = start_body(self._bodies.view(np.recarray), self._last_track, now_s)
                 if row != NOBODY:
                     self._reshape(row, outline, area)
                     for name in ("vx", "vy", "proven", "touching"):
@@ -155,7 +155,7 @@ def _members(body: _Body, owners: np.ndarray) -> list[_Outline]:
     left, top, right, foot = map(int, body.outline)
     if not (body.pixels and top and right - left > 0.5 * (foot - top)):
         return []
-    own = owners[top:foot, left:right] >> 2 == body.row + 1
+    own = owner_of(owners[top:foot, left:right]) == body.row
     borders, members = borders_between_heads(own), []
     for start, stop in pairwise([0, *borders, right - left] if borders else []):
         rows = top + np.flatnonzero(own[:, start:stop].any(axis=1))

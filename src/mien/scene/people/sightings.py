@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from mien.kernels import kernel
-from mien.scene.people.bodies import COLUMNS, NO_FACE
-from mien.scene.people.records import BANDS, HIDDEN, LIVELY, MEASURED, TOUCHING
+from mien.kernels import kernel, subkernel
+from mien.scene.people.bodies import GRID_COLUMNS, is_guessed, owner_of
+from mien.scene.people.movement import LAG_S, share_movement
+from mien.scene.people.records import BANDS, HIDDEN, LIVELY, MEASURED, NO_FACE, TOUCHING
+from mien.scene.runs import Record
 
 # A body that is not found for this long has gone. Longer gaps are closed when tracks are linked.
-LOST_S = 0.3
+_LOST_S = 0.3
 # A body that others hide is carried along with them for this long.
 _HIDDEN_S, _LEAST_SHOWN = 2.0, 0.15
 # Movement is missing if more than this share of a body's box or moved pixels may be another's.
@@ -18,7 +20,7 @@ _CROSSING, _CROSSED = 0.4, 0.3
 _STIRRING = 1.5
 
 
-@kernel
+@subkernel
 def _overlap(bodies: np.ndarray, index: int) -> float:
     """The largest share of either box that a body has in common with one that it touches."""
     body, most = bodies[index], 0.0
@@ -32,7 +34,7 @@ def _overlap(bodies: np.ndarray, index: int) -> float:
     return most
 
 
-@kernel
+@subkernel
 def describe_body(
     bodies: np.ndarray,
     index: int,
@@ -40,11 +42,10 @@ def describe_body(
     owners: np.ndarray,
     scale: int,
     last_track: np.ndarray,
-    sightings: np.ndarray,
-    place: int,
+    sighting: Record,
 ) -> None:
     """Fill in a body's numbers, box, position and colours."""
-    body, sighting = bodies[index], sightings[place]
+    body = bodies[index]
     rows, columns = owners.shape
     overlap = _overlap(bodies, index) if body.touching else 0.0
     if body.crossing and overlap < _CROSSED:
@@ -56,7 +57,7 @@ def describe_body(
     left, top = float(body.left), float(body.top)
     right, bottom = float(body.right), float(body.bottom)
     x, y, sighting.reason = body.mean_x, body.mean_y, MEASURED
-    if (body.touching or body.obscured) and not body.pinned:
+    if is_guessed(body):
         left, right = max(body.x - body.width / 2, 0.0), min(body.x + body.width / 2, columns)
         top, bottom = max(body.y - body.height / 2, 0.0), min(body.y + body.height / 2, rows)
     if overlap > _MOST_OVERLAP:
@@ -73,34 +74,34 @@ def describe_body(
     clear = overlap <= _MOST_OVERLAP and not body.obscured
     for band in range(BANDS):
         luma = blue = red = count = 0
-        for step in range(2 * COLUMNS if clear and left < right and top < bottom else 0):
+        for step in range(2 * GRID_COLUMNS if clear and left < right and top < bottom else 0):
             row = int(top + (bottom - top) * (band + step % 2 / 2 + 0.25) / BANDS)
-            column = int(left + (right - left) * (step + 0.5) / (2 * COLUMNS))
-            if owners[row, column] >> 2 == index + 1:
+            column = int(left + (right - left) * (step + 0.5) / (2 * GRID_COLUMNS))
+            if owner_of(owners[row, column]) == index:
                 luma += cells[0, row >> 1, column >> 1]
                 blue += cells[1, row >> 1, column >> 1]
                 red += cells[2, row >> 1, column >> 1]
                 count += 1
-        colour = sighting.colours[band]
-        colour[0], colour[1], colour[2] = (
-            (luma + count // 2) // max(count, 1),
-            (blue + count // 2) // max(count, 1),
-            (red + count // 2) // max(count, 1),
-        )
+        for plane, total in enumerate((luma, blue, red)):
+            sighting.colours[band, plane] = (total + count // 2) // max(count, 1)
 
 
 @kernel
 def add_movement(
     bodies: np.ndarray,
     shown: np.ndarray,
-    counts: np.ndarray,
-    doubtful: np.ndarray,
+    moved_pixels: np.ndarray,
+    owners: np.ndarray,
+    earlier_owners: np.ndarray,
     energy_of_pixel: float,
     reason: int,
-    lags: float,
+    now_s: float,
+    step_s: float,
     sightings: np.ndarray,
 ) -> None:
     """Give each sighting its motion energy, or the reason why it has none."""
+    since_s = now_s - LAG_S - step_s
+    counts, doubtful = share_movement(bodies, moved_pixels, owners, earlier_owners, since_s)
     for place in range(len(sightings)):
         index, sighting = shown[place], sightings[place]
         body, moved = bodies[index], 0
@@ -112,11 +113,11 @@ def add_movement(
             energy = counts[index, part] * energy_of_pixel
             sighting.motion_energy[part] = energy if sighting.reason == MEASURED else np.nan
         if moved > LIVELY * body.area and body.settled_s < 0:
-            body.stirred += lags * moved / max(body.area, 1.0)
+            body.stirred += step_s / LAG_S * moved / max(body.area, 1.0)
         body.proven |= body.stirred > _STIRRING and body.alone_s > 1
 
 
-@kernel
+@subkernel
 def retire(bodies: np.ndarray, now_s: float) -> int:
     """Free the rows of bodies that have gone, and count the rows up to the last one in use."""
     used = 0
@@ -124,7 +125,7 @@ def retire(bodies: np.ndarray, now_s: float) -> int:
         body = bodies[index]
         if body.pixels > _LEAST_SHOWN * body.area or not (body.touching or body.obscured):
             body.shown_s = now_s
-        if now_s - body.seen_s > LOST_S or now_s - body.shown_s > _HIDDEN_S:
+        if now_s - body.seen_s > _LOST_S or now_s - body.shown_s > _HIDDEN_S:
             body.track = 0
         if body.track:
             used = index + 1

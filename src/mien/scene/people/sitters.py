@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from mien.scene.people.faces import FACE, SHOULDERS, Box
+from mien.scene.people.faces import FACE, SHOULDERS
 from mien.scene.view import SceneView
+from mien.video.frame import Box
 
 # A head, then a trunk, in heights of the face from its centre.
 _TURN = np.linspace(0, math.tau, 16, endpoint=False)
@@ -31,12 +33,29 @@ _LEAST_FACED_S = 0.5
 _UNCHANGED = 0.6
 
 
+class _Face(NamedTuple):
+    """A face's centre and size in working pixels."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def place(self, points: np.ndarray) -> np.ndarray:
+        """In pixels, (n, 2) `points` that are in heights of the face from its centre."""
+        return (self.x, self.y) + self.height * points
+
+    def is_within(self, heights: float, other: "_Face") -> bool:
+        return math.hypot(self.x - other.x, self.y - other.y) < heights * self.height
+
+
 @dataclass
 class _Seat:
-    face: np.ndarray
-    """x, y, width and height, when the face was last seen."""
-    trunk: np.ndarray
-    start: np.ndarray
+    face: _Face
+    """As it was last seen."""
+    trunk: _Face
+    """The face that would suit the trunk, which lags."""
+    start: _Face
     greys: np.ndarray
     lately: np.ndarray
     stirred_s: float
@@ -62,7 +81,9 @@ class Sitters:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The mask with its sitters, and a `FACE` for each face and each sitter who shows none."""
         seen = {
-            track: np.array([left + width / 2, top + height / 2, width, height]) / view.scale
+            track: _Face(
+                *(px / view.scale for px in (left + width / 2, top + height / 2, width, height))
+            )
             for track, (left, top, width, height) in faces
         }
         seats = {track: seat for track in seen if (seat := self._seat(track, seen, view, step_s))}
@@ -75,17 +96,17 @@ class Sitters:
         mask = view.mask.copy() if self._seats else view.mask
         for seat in self._seats.values():
             for outline, face in ((_HEAD, seat.face), (_TRUNK, seat.trunk)):
-                corners = (16 * (face[:2] + face[3] * outline - 0.5)).astype(np.int32)
+                corners = (16 * (face.place(outline) - 0.5)).astype(np.int32)
                 cv2.fillConvexPoly(mask, corners, (255,), shift=4)
         return mask, np.array(records, FACE)
 
     def _seat(
-        self, track: int, seen: dict[int, np.ndarray], view: SceneView, step_s: float
+        self, track: int, seen: dict[int, _Face], view: SceneView, step_s: float
     ) -> _Seat | None:
         """A face's seat in this frame, or None if it is on a walker whom the mask shows well."""
         face = seen[track]
         old = self._seats.pop(track, None) or self._vacated_near(face, seen)
-        left = old and math.dist(face[:2], old.start) > _WALKED * face[3]
+        left = old and not face.is_within(_WALKED, old.start)
         if (left or track in self._walking) and _shown(view, face) > (_SHOWN if old else _LOST):
             return None
         greys = _probe(view.luma, face)
@@ -97,30 +118,28 @@ class Sitters:
                 self.there_all_along.append(track)
             elif _shown(view, face) > _SHOWN:
                 return None
-            return _Seat(face, face, face[:2], greys, greys, view.time_s, step_s)
-        trunk = face + (old.trunk - face) * math.exp(-step_s / _TRUNK_LAG_S)
+            return _Seat(face, face, face, greys, greys, view.time_s, step_s)
+        lag = math.exp(-step_s / _TRUNK_LAG_S)
+        trunk = _Face(*(new + lag * (was - new) for new, was in zip(face, old.trunk, strict=True)))
         return _Seat(face, trunk, old.start, greys, greys, view.time_s, old.faced_s + step_s)
 
-    def _vacated_near(self, face: np.ndarray, seen: dict[int, np.ndarray]) -> _Seat | None:
+    def _vacated_near(self, face: _Face, seen: dict[int, _Face]) -> _Seat | None:
         for track, seat in self._seats.items():
-            if track not in seen and math.dist(seat.face[:2], face[:2]) < 1.5 * face[3]:
+            if track not in seen and face.is_within(1.5, seat.face):
                 return self._seats.pop(track)
         return None
 
 
-def _probe(picture: np.ndarray, face: np.ndarray) -> np.ndarray:
-    points = (face[:2] + face[3] * _PROBES).astype(int)
-    return picture[
-        np.minimum(np.maximum(points[:, 1], 0), picture.shape[0] - 1),
-        np.minimum(np.maximum(points[:, 0], 0), picture.shape[1] - 1),
-    ]
+def _probe(picture: np.ndarray, face: _Face) -> np.ndarray:
+    x, y = face.place(_PROBES).astype(int).T
+    return picture.take(np.ravel_multi_index((y, x), picture.shape, mode="clip"))
 
 
-def _shown(view: SceneView, face: np.ndarray) -> float:
+def _shown(view: SceneView, face: _Face) -> float:
     return np.count_nonzero(_probe(view.mask, face)) / len(_PROBES)
 
 
-def _likeness(picture: np.ndarray, face: np.ndarray, greys: np.ndarray) -> float:
+def _likeness(picture: np.ndarray, face: _Face, greys: np.ndarray) -> float:
     """The share of the probes that have about the given greys."""
     return np.count_nonzero(cv2.absdiff(_probe(picture, face), greys) < _GREY_LEVELS) / len(greys)
 

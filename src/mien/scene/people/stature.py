@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from mien.kernels import kernel
+from mien.kernels import subkernel
 
 STATURE = np.dtype(
     [
@@ -29,14 +29,14 @@ _UPRIGHT = 1.6
 _WALKING = 0.15
 
 
-@kernel
+@subkernel
 def expected_height(stature: np.ndarray, foot_y: float) -> float:
     """The height of someone whose feet are on this row, or 0 if that isn't known."""
     fit = stature[0]
-    return max(fit.intercept + fit.slope * foot_y, 0.0) * fit.trusted
+    return max(fit["intercept"] + fit["slope"] * foot_y, 0.0) * fit["trusted"]
 
 
-@kernel
+@subkernel
 def learn_stature(
     stature: np.ndarray, bodies: np.ndarray, rows: int, columns: int, step_s: float
 ) -> None:

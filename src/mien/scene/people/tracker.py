@@ -7,19 +7,22 @@ import numpy as np
 
 from mien.kernels import kernel
 from mien.scene.assignment import FORE
-from mien.scene.components import NONE, ROWS
-from mien.scene.people import blobs, bodies, contact, grouping, parts, sightings
+from mien.scene.components import CELL, NONE, ROWS
+from mien.scene.people import bodies, contact, grouping, parts, sightings
 from mien.scene.people.bodies import BODY, MOST_BODIES
-from mien.scene.people.faces import Box, FaceFilter, seat_faces
-from mien.scene.people.movement import LAG_S, Movement, share_movement
-from mien.scene.people.records import PARTS, REGION, SIGHTING
+from mien.scene.people.faces import FaceFilter, seat_faces
+from mien.scene.people.movement import LAG_S, Movement
+from mien.scene.people.records import PARTS, REGION, ROUNDING_S, SIGHTING
 from mien.scene.people.regrouping import Regrouper
 from mien.scene.people.sitters import Sitters
 from mien.scene.people.stature import STATURE, learn_stature
 from mien.scene.people.zones import Zone
+from mien.scene.runs import RUN, find_blobs, widen
 from mien.scene.view import SceneView
+from mien.video.frame import Box
 
-_MOST_REGIONS = 2048
+_MOST_BLOBS, _MOST_REGIONS = 512, 2048
+_NO_ROWS = np.empty(0, np.int64)
 
 
 class Observed(NamedTuple):
@@ -49,15 +52,9 @@ class PeopleTracker:
         self.believed = FaceFilter(self._stature)
         """Call it once a frame, for the faces to give to the scene model and to `update`."""
         self._regrouper = Regrouper(self._bodies, self._stature, self._last_track)
-        self._overlaps = np.zeros((MOST_BODIES, blobs.MOST_BLOBS))
-        self._claimed = np.zeros((MOST_BODIES, blobs.MOST_BLOBS), bool)
         self._sums = np.zeros((ROWS, len(PARTS)), parts.SUMS)
         self._sightings = np.zeros(MOST_BODIES, SIGHTING)
         self._regions = np.zeros(_MOST_REGIONS, REGION)
-        self._shown = np.zeros(MOST_BODIES, np.int64)
-        self._counts = np.zeros((MOST_BODIES, len(PARTS)), np.int64)
-        self._doubtful = np.zeros(MOST_BODIES, np.int64)
-        self._boxes = np.zeros((2, MOST_BODIES, 4))
         self._time_s: float | None = None
         self._relit_s = -np.inf
         self.kept: list[Box] = []
@@ -67,18 +64,18 @@ class PeopleTracker:
 
     def _start(self, view: SceneView) -> None:
         shape = view.mask.shape
-        self._owned = np.empty(view.mask.size, blobs.RUN)
+        self._owned = np.empty(view.mask.size, RUN)
         self._movement = Movement(shape)
         self._start_shot(view)
         self._nobody = np.zeros(shape, np.uint8)
-        allowed = np.full(shape, 255, np.uint8)
+        self._allowed = np.full(shape, 255, np.uint8)
         for area in self._excluded:
-            allowed[area.raster(shape, view.scale)] = 0
-        self._find_blobs = blobs.BlobFinder(allowed)
+            self._allowed[area.raster(shape, view.scale)] = 0
         # One bit for each zone, so that a moved pixel is looked up once.
         self._zone_bits = np.zeros(shape, np.int64)
         for bit, zone in enumerate(self._zones):
-            self._zone_bits[zone.raster(shape, view.scale) & (allowed > 0)] |= np.int64(1) << bit
+            inside = zone.raster(shape, view.scale) & (self._allowed > 0)
+            self._zone_bits[inside] |= np.int64(1) << bit
         self._zone_energies = np.zeros(len(self._zones))
 
     def _start_shot(self, view: SceneView) -> None:
@@ -92,7 +89,7 @@ class PeopleTracker:
         """`faces` has the track and the (left, top, width, height) display box of each face."""
         if self._time_s is None:
             self._start(view)
-        step_s = LAG_S if self._time_s is None else max(view.time_s - self._time_s, 1e-4)
+        step_s = LAG_S if self._time_s is None else max(view.time_s - self._time_s, ROUNDING_S)
         last_s, self._time_s = self._time_s or 0.0, view.time_s
         if view.light_change:
             self._relit_s = view.time_s
@@ -101,137 +98,144 @@ class PeopleTracker:
         mask, placed = view.mask, None
         if faces or self._sitters:
             mask, placed = self._sitters.update(view, faces, step_s)
-        runs, found = self._find_blobs(mask)
+        runs, blobs = find_blobs(
+            mask & self._allowed if self._excluded else mask, True, _MOST_BLOBS
+        )
 
-        count = region_count = 0
         self.owners = self._nobody
-        """(H, W) uint8: 0, or 4 × (1 + the body's row) + the part, for each pixel."""
+        """(H, W) uint8: each pixel's `bodies.owner_code`, or 0."""
+        shown, records, regions = _NO_ROWS, self._sightings[:0], self._regions[:0]
         if len(runs) or self._used:
             self.owners = np.zeros(mask.shape, np.uint8)
             bodies.predict(self._bodies, last_s, step_s, *view.shift_px)
-            owned = self._assign(view, mask, runs, found, placed, step_s)
-            count, region_count = self._describe(view, owned, frame, step_s)
+            if placed is not None:
+                seat_faces(self._bodies, placed, len(mask), view.time_s, self._last_track)
+            owned = self._assign(view, mask, runs, blobs, step_s)
+            shown, records, regions = self._describe(view, owned, frame, step_s)
         self._movement.remember(view, self.owners)
-        if count or self._zones:
-            self._measure_movement(view, self._sightings[:count], step_s)
-        if count:
-            self._regrouper.update(self._used, self._sightings[:count], self.owners, view.time_s)
+        if len(records) or self._zones:
+            moved, earlier, energy, reason = self._movement.find()
+            if self._zones:
+                _sum_zones(moved, self._zone_bits, energy, self._zone_energies)
+            change = moved, self.owners, earlier, energy, reason
+            used = self._bodies[: self._used]
+            sightings.add_movement(used, shown, *change, view.time_s, step_s, records)
+        if len(records):
+            self._regrouper.update(self._used, records, self.owners, view.time_s)
             bodies.learn_looks(self._bodies, view.cells, mask, self.owners, view.time_s, step_s)
-        return Observed(self._sightings[:count], self._regions[:region_count], self._zone_energies)
+        return Observed(records, regions, self._zone_energies)
 
     def _assign(
-        self,
-        view: SceneView,
-        mask: np.ndarray,
-        runs: np.ndarray,
-        found: np.ndarray,
-        faces: np.ndarray | None,
-        step_s: float,
+        self, view: SceneView, mask: np.ndarray, runs: np.ndarray, blobs: np.ndarray, step_s: float
     ) -> np.ndarray:
         """Decide whose each foreground pixel is, and return the runs that are somebody's."""
-        now_s, overlaps, stature = view.time_s, self._overlaps, self._stature
-        every = self._bodies
-        if faces is not None:
-            seat_faces(every, faces, len(mask), now_s, self._last_track)
-        grouping.count_overlaps(every, runs, len(found), step_s, overlaps)
-        if grouping.find_unclear(every, len(found), overlaps, *mask.shape):
-            contact.locate(every, mask, view.cells, step_s)
-            grouping.count_overlaps(every, runs, len(found), step_s / 4, overlaps)
-        grouping.claim_blobs(every, found, overlaps, self._claimed)
-        grouping.adopt_blobs(every, found, overlaps, stature, mask.size, now_s, self._last_track)
-        count = contact.share_runs(every, found, self._claimed, runs, view.cells, self._owned)
-        owned = self._owned[:count]
-        bodies.measure(every, owned)
-        bodies.follow(every, stature, now_s, step_s, self._relit_s)
-        learn_stature(stature, every, len(mask), mask.shape[1], step_s)
-        self._used = sightings.retire(every, now_s)
-        return owned
+        overlaps = grouping.count_overlaps(self._bodies, runs, len(blobs), step_s)
+        if grouping.find_unclear(self._bodies, overlaps, *mask.shape):
+            contact.locate(self._bodies, mask, view.cells, step_s)
+            overlaps = grouping.count_overlaps(self._bodies, runs, len(blobs), step_s / 4)
+        state = self._bodies, self._stature, self._last_track
+        times_s = view.time_s, step_s, self._relit_s
+        self._used, count = _settle(
+            *state, runs, blobs, overlaps, view.cells, *times_s, self._owned
+        )
+        return self._owned[:count]
 
     def _describe(
         self, view: SceneView, owned: np.ndarray, frame: int, step_s: float
-    ) -> tuple[int, int]:
-        """Name the parts and fill the records, which are counted."""
-        used, count, region_count = self._bodies[: self._used], 0, 0
-        parts.find_joints(used, owned, view.cells, step_s)
-        self._sightings["frame"], self._sightings["time_s"] = frame, view.time_s
-        kept, heads = _list_bodies(used, view.scale, self._shown, self._boxes)
-        self.kept, self.heads = self._boxes[0, :kept].tolist(), self._boxes[1, :heads].tolist()
-        shown = self._shown[self._shown >= 0].tolist()
-        support, components, cells = view.best[FORE], view.components, view.cells
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows of the bodies in view, their sightings and their regions."""
+        support = view.best[FORE]
         if self._sitters:
             support = np.where(view.cell_mask, support, np.int16(NONE))
-        for count, index in enumerate(shown):
-            parts.name_parts(
-                used, index, owned, support, components, cells, self.owners, self._sums
-            )
-            sightings.describe_body(
-                used,
-                index,
-                cells,
-                self.owners,
-                view.scale,
-                self._last_track,
-                self._sightings,
-                count,
-            )
-            region_count += parts.collect_regions(
-                self._sums,
-                components,
-                view.scale,
-                self._sightings,
-                count,
-                self._regions[region_count:],
-            )
+        state = self._bodies[: self._used], self._last_track
+        picture = owned, support, view.components, view.cells, view.scale
+        results = self.owners, self._sums, self._sightings, self._regions
+        shown, region_count, kept, heads = _describe(
+            *state, *picture, frame, view.time_s, step_s, *results
+        )
+        self.kept, self.heads = kept.tolist(), heads.tolist()
+        records = self._sightings[: len(shown)]
         while self._sitters.there_all_along:
-            own = self._sightings["face"] == self._sitters.there_all_along.pop()
-            self._sightings["there_all_along"] |= own
-        return len(shown), region_count
-
-    def _measure_movement(self, view: SceneView, records: np.ndarray, step_s: float) -> None:
-        moved, earlier, energy, reason = self._movement.find()
-        if len(records):
-            used = self._bodies[: self._used]
-            since_s = view.time_s - LAG_S - step_s
-            share_movement(used, moved, self.owners, earlier, since_s, self._counts, self._doubtful)
-            sightings.add_movement(
-                used,
-                self._shown,
-                self._counts,
-                self._doubtful,
-                energy,
-                reason,
-                step_s / LAG_S,
-                records,
-            )
-        if self._zones:
-            _sum_zones(moved, self._zone_bits, energy, self._zone_energies)
+            records["there_all_along"] |= records["face"] == self._sitters.there_all_along.pop()
+        return shown, records, self._regions[:region_count]
 
 
 @kernel
-def _list_bodies(
-    used: np.ndarray, scale: int, shown: np.ndarray, boxes: np.ndarray
+def _settle(
+    every: np.ndarray,
+    stature: np.ndarray,
+    last_track: np.ndarray,
+    runs: np.ndarray,
+    blobs: np.ndarray,
+    overlaps: np.ndarray,
+    cells: np.ndarray,
+    now_s: float,
+    step_s: float,
+    relit_s: float,
+    owned: np.ndarray,
 ) -> tuple[int, int]:
-    """List the rows of the bodies in view, and count the boxes to keep and the boxes of heads."""
-    count = kept = heads = 0
+    """Share out the blobs, and update `every` body. Counts the rows in use and runs `owned`."""
+    rows, columns = CELL * cells.shape[1], CELL * cells.shape[2]
+    claimed = grouping.claim_blobs(every, blobs, overlaps)
+    grouping.adopt_blobs(every, blobs, overlaps, stature, rows * columns, now_s, last_track)
+    owned = contact.share_runs(every, blobs, claimed, runs, cells, owned)
+    bodies.measure(every, owned)
+    bodies.follow(every, stature, now_s, step_s, relit_s)
+    learn_stature(stature, every, rows, columns, step_s)
+    return sightings.retire(every, now_s), len(owned)
+
+
+@kernel
+def _describe(
+    used: np.ndarray,
+    last_track: np.ndarray,
+    owned: np.ndarray,
+    support: np.ndarray,
+    components: np.ndarray,
+    cells: np.ndarray,
+    scale: int,
+    frame: int,
+    now_s: float,
+    step_s: float,
+    owners: np.ndarray,
+    sums: np.ndarray,
+    records: np.ndarray,
+    regions: np.ndarray,
+) -> tuple[np.ndarray, int, np.ndarray, np.ndarray]:
+    """Name the parts in `owners`, and fill the `records` and `regions`.
+
+    Returns the rows of the bodies in view, the count of regions, and the boxes `kept` and `heads`.
+    """
+    parts.find_joints(used, owned, cells, step_s)
+    shown, kept, heads = (
+        np.empty(len(used), np.int64),
+        np.empty((len(used), 4)),
+        np.empty((len(used), 4)),
+    )
+    count = region_count = kept_count = head_count = 0
     for index in range(len(used)):
-        body = used[index]
+        body, record = used[index], records[count]
         if not body.track or not (body.pixels or body.touching):
             continue
-        shown[count] = index
+        shown[count], record.frame, record.time_s = index, frame, now_s
         count += 1
-        if body.proven and body.pixels:
-            box = boxes[0, kept]
-            box[0], box[2] = scale * body.left, scale * (body.right - body.left)
-            box[1], box[3] = scale * body.top, scale * (body.bottom - body.top)
-            kept += 1
+        parts.name_parts(used, index, owned, support, components, cells, owners, sums)
+        sightings.describe_body(used, index, cells, owners, scale, last_track, record)
+        region_count += parts.collect_regions(
+            sums, components, scale, record, regions[region_count:]
+        )
+        if body.pixels and body.proven:
+            width, height = body.right - body.left, body.bottom - body.top
+            for n, side in enumerate((widen(body.left), widen(body.top), width, height)):
+                kept[kept_count, n] = scale * side
+            kept_count += 1
         if body.pixels and not body.pinned:
-            box = boxes[1, heads]
-            box[0], box[1] = scale * (body.head_x - body.neck / 2), scale * body.crown
-            box[2] = box[3] = scale * body.neck
-            heads += 1
-    for place in range(count, len(shown)):
-        shown[place] = -1
-    return kept, heads
+            for n, length in enumerate(
+                (body.head_x - body.neck / 2, body.crown, body.neck, body.neck)
+            ):
+                heads[head_count, n] = scale * length
+            head_count += 1
+    return shown[:count], region_count, kept[:kept_count], heads[:head_count]
 
 
 @kernel

@@ -8,7 +8,7 @@ from math import sqrt
 
 import numpy as np
 
-from mien.scene.people.records import BANDS, LIVELY, MEASURED
+from mien.scene.people.records import BANDS, BOX, LIVELY, MEASURED, NO_FACE, are_seen
 
 
 @dataclass
@@ -65,12 +65,12 @@ def summarise(pieces: Iterable[np.ndarray], picture_pixels: int) -> dict[int, Tr
             first, last = own[[0, -1]]
             track = tracks.setdefault(number, Track(first, last))
             track.last = last
-            alive = (own["motion_energy"].sum(axis=1) != 0) | (own["face"] >= 0)
+            alive = (own["motion_energy"].sum(axis=1) != 0) | (own["face"] != NO_FACE)
             track.stirred_frame = int(own["frame"][alive].max(initial=track.stirred_frame))
             track.there_all_along |= bool(own["there_all_along"].any())
-            track.faces.update(own["face"][own["face"] >= 0].tolist())
+            track.faces.update(own["face"][own["face"] != NO_FACE].tolist())
             track.colours += own["colours"].sum(axis=0)
-            track.colour_counts += (own["colours"][..., 1:2] > 0).sum(axis=0)
+            track.colour_counts += are_seen(own["colours"]).sum(axis=0)[:, None]
             _add(track, own[~own["doubtful"]], picture_pixels)
     return tracks
 
@@ -78,7 +78,7 @@ def summarise(pieces: Iterable[np.ndarray], picture_pixels: int) -> dict[int, Tr
 def _add(track: Track, rows: np.ndarray, picture_pixels: int) -> None:
     if not len(rows):
         return
-    left, top, width, height = (rows[f"{n}_px"] for n in ("left", "top", "width", "height"))
+    left, top, width, height = (rows[name] for name in BOX)
     edges = np.array([left, top, left + width, top + height])
     track.measured += int((rows["reason"] == MEASURED).sum())
     track.frames += len(rows)
