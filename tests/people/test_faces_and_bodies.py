@@ -59,6 +59,31 @@ def test_a_sitter_is_present_before_and_while_their_face_is_hidden(tmp_path, tal
     assert result.people.to_pandas().query("50 <= frame < 100").motion_energy.count() > 45
 
 
+def test_the_scene_half_alone_finds_each_sitter_whole_from_the_first_frame(tmp_path, talking):
+    pictures = map(np.hstack, zip(talking, (p[:, ::-1] for p in talking[::-1]), strict=True))
+    result = mien.code(write_video(tmp_path / "two.mp4", pictures, 30), tmp_path, only="scene")
+    assert result.coding.persons == ["1", "2"]
+    people = result.people.to_pandas()
+    assert ((people.x_px > 320) == (people.person == "2")).all()
+    for person, own in people.groupby("person"):
+        (stay,) = result.coding.events_of(person, "present")
+        assert (stay.onset_s, stay.offset_s) == (0, result.timeline.times_s[-1])
+        assert own.frame.tolist() == list(range(120))
+        assert own.height_px.min() > 180
+        assert (own.head_motion_energy > 0).mean() > 0.5
+
+
+@pytest.mark.parametrize("excluded", [False, True], ids=["a poster", "an excluded screen"])
+def test_the_scene_half_alone_takes_no_picture_for_a_sitter(tmp_path, talking, excluded):
+    pictures = [picture.copy() if excluded else talking[0].copy() for picture in talking]
+    # The poster is covered for a while, so that its place is not the same in all glimpses.
+    for picture in pictures[70:110]:
+        picture[60:180, 110:210] = 60
+    areas = {"screen": [[0, 0], [320, 0], [320, 262], [0, 262]]} if excluded else {}
+    video = write_video(tmp_path / "wall.mp4", pictures, 30)
+    assert mien.code(video, tmp_path, only="scene", excluded=areas).coding.persons == []
+
+
 def test_a_merge_reaches_every_table(tmp_path, talking):
     # The same sitter before and after a long absence, in which the picture shows something else.
     away = [np.full_like(talking[0], 90)] * 50

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import mien
 from benchmarks import people
 
 
@@ -19,6 +20,13 @@ def test_the_room_has_six_visits(shared, tmp_path):
     assert [stay["person"] for stay in stays] == list("123456")
     found = [(stay["onset_s"], stay["offset_s"]) for stay in stays]
     np.testing.assert_allclose(found, people.ROOM_VISITS_S, atol=1.5)
+
+
+@pytest.mark.parametrize("clip", ["clips/talking_head.mp4", "faces/videos/s16a.mp4"])
+def test_the_scene_half_alone_has_one_person_for_a_sitter(shared, tmp_path, clip):
+    result = mien.code(shared / clip, tmp_path, only="scene")
+    assert result.coding.persons == ["1"]
+    assert result.people["frame"].to_pylist() == result.timeline.frames.tolist()
 
 
 def test_no_light_switch_makes_a_person(shared, tmp_path):

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from mien.pipeline.settings import Polygons, Settings
+from mien.pipeline.spotting import SitterSpotter
 from mien.results.columns import RecordLog
 from mien.scene import SceneModel, SceneView
-from mien.scene.people.faces import Box
 from mien.scene.people.records import REGION, SIGHTING
 from mien.scene.people.tracker import PeopleTracker
 from mien.scene.people.zones import Zone
-from mien.video import Frame
+from mien.video.frame import Box, Frame
 
 SIGHTINGS = "bodies.npy"
 REGIONS = "regions.npy"
@@ -32,6 +32,8 @@ class SceneHalf:
         self.model = SceneModel(fps=fps)
         self._excluded = zones_of(settings.excluded)
         self.tracker = PeopleTracker(zones_of(settings.zones), self._excluded)
+        self._spotter = SitterSpotter() if settings.only == "scene" else None
+        self._spotted: list[tuple[int, Box]] = []
         zone_record = np.dtype([("frame", "<i4"), ("motion_energy", "<f4", (len(settings.zones),))])
         self._sightings = RecordLog(store / SIGHTINGS, SIGHTING)
         self._regions = RecordLog(store / REGIONS, REGION)
@@ -50,7 +52,10 @@ class SceneHalf:
         """`faces` has each face's track and box, in this frame."""
         faces = [(track, box) for track, box in faces if not self._is_excluded(box)]
         faces = self.tracker.believed(faces, frame.time_s)
-        view = self.model.update(frame, keep=self.tracker.kept, faces=[box for _, box in faces])
+        boxes = [box for _, box in faces or self._spotted]
+        view = self.model.update(frame, keep=self.tracker.kept, faces=boxes)
+        if self._spotter:
+            faces = self._spotted = self._spotter.update(frame, view.cut, self._is_sitter)
         self.observed = sightings, regions, energies = self.tracker.update(view, frame.index, faces)
         if len(sightings):
             self._sightings.extend(sightings)
@@ -61,8 +66,12 @@ class SceneHalf:
             self._upsets.append((frame.index, view.light_change, view.camera_move, view.cut))
         return view
 
+    def _is_sitter(self, face: Box) -> bool:
+        return self.model.hides(face) and not self._is_excluded(face)
+
     def _is_excluded(self, box: Box) -> bool:
-        centre = np.array(box[0] + box[2] / 2), np.array(box[1] + box[3] / 2)
+        left, top, width, height = box
+        centre = np.array(left + width / 2), np.array(top + height / 2)
         return any(area.contains(*centre) for area in self._excluded)
 
     def close(self) -> None:

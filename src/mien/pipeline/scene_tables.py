@@ -15,14 +15,24 @@ from mien.results.columns import Columns, Labels, TableWriter, read_records
 from mien.results.events import PRESENT, ZONE_PREFIX
 from mien.results.spans import SLIVER_S, Interval, subtract
 from mien.scene.people.linking import LONGEST_HIDDEN_S
-from mien.scene.people.paths import PLACE, follow_paths
-from mien.scene.people.records import PARTS, REASONS, REGION_MEASURES
+from mien.scene.people.paths import follow_paths
+from mien.scene.people.records import (
+    BOX,
+    HEAD,
+    NO_FACE,
+    PARTS,
+    PLACE,
+    REASONS,
+    REGION_MEASURES,
+    ROUNDING_S,
+)
 from mien.scene.people.tracks import summarise
 
 # Spans that are closer together than this are one event.
 ZONE_GAP_S, UPSET_GAP_S = 0.3, 1.0
 UPSET_ACTIONS = ("light_change", "camera_move")
 _NO_BODY = "no_body"
+_LEAST_MOVING = 0.05  # of the frames, for a living head
 
 
 def write_people(
@@ -38,7 +48,8 @@ def write_people(
     cuts_s = _times_s(timeline, upsets["frame"][upsets["cut"]])
     picture_pixels = size_px[0] * size_px[1]
     tracks = summarise(read_records(store / SIGHTINGS), picture_pixels)
-    persons = find_persons(tracks, faces, cuts_s.tolist(), picture_pixels)
+    trails = _sitters(store / SIGHTINGS) if settings.only == "scene" else faces
+    persons = find_persons(tracks, trails, cuts_s.tolist(), picture_pixels)
     # Persons count from 1, so that 0 is nobody.
     names = [None, *map(str, range(1, len(persons) + 1))]
     person_of_track = np.zeros(max(tracks, default=0) + 1, [("person", "i4"), ("until", "i4")])
@@ -61,11 +72,27 @@ def write_people(
         stays.add(None, what, upsets["frame"][upsets[what]])
     person_of_face: dict[int, str] = {}
     for number, person in enumerate(persons, 1):
-        stays.add_faces(str(number), person, faces)
+        stays.add_faces(str(number), person, trails)
         if person.tracks and (first := tracks[person.tracks[0]]).there_all_along:
             stays.add_from_start_of_shot(str(number), first.start_s)
         person_of_face |= dict.fromkeys(person.faces, str(number))
     return stays.coding(names[1:]), [person_of_face[place] for place in range(len(faces))]
+
+
+def _sitters(sightings: Path) -> list[FaceTrail]:
+    """The faces that `SitterSpotter` followed, less those that never move, as on a poster."""
+    pieces = []
+    for piece in read_records(sightings):
+        rows = piece[piece["face"] != NO_FACE]
+        box = np.column_stack([rows[name] for name in BOX])
+        pieces.append((rows["face"], rows["frame"], rows["motion_energy"][:, HEAD] > 0, box))
+    faces, frames, moving, boxes = map(np.concatenate, zip(*pieces, strict=True))
+    own = {face: np.flatnonzero(faces == face) for face in np.unique(faces).tolist()}
+    return [
+        FaceTrail([face], frames[rows], boxes[rows])
+        for face, rows in own.items()
+        if moving[rows].mean() > _LEAST_MOVING
+    ]
 
 
 def _times_s(timeline: Timeline, frames: np.ndarray) -> np.ndarray:
@@ -140,7 +167,7 @@ class _Stays:
 
     def __init__(self, timeline: Timeline, settings: Settings, cuts_s: np.ndarray) -> None:
         self._timeline, self._decoded, self._cuts_s = timeline, timeline.decoded, cuts_s
-        self._breaks_s = np.sort([*cuts_s - 1e-4, *(end_s for _, end_s in self._decoded)])
+        self._breaks_s = np.sort([*cuts_s - ROUNDING_S, *(end_s for _, end_s in self._decoded)])
         self._zones = {ZONE_PREFIX + zone.name: zone for zone in zones_of(settings.zones)}
         self._stays: dict[tuple[str | None, str], list[Span]] = {}
         self._movement: dict[str | None, list[Span]] = {}
@@ -166,8 +193,8 @@ class _Stays:
             self.add(name, PRESENT, faces[place].frames)
 
     def add_from_start_of_shot(self, name: str, until_s: float) -> None:
-        start_s = self._cuts_s[self._cuts_s < until_s + 1e-4].max(initial=-np.inf)
-        first, stop = self._timeline.times_s.searchsorted([start_s, until_s + 1e-4])
+        start_s = self._cuts_s[self._cuts_s < until_s + ROUNDING_S].max(initial=-np.inf)
+        first, stop = self._timeline.times_s.searchsorted([start_s, until_s + ROUNDING_S])
         self.add(name, PRESENT, self._timeline.frames[first:stop])
 
     def coding(self, persons: Sequence[str | None]) -> Coding:
