@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import zipfile
 
 import pytest
 from made_results import make_result
@@ -74,3 +75,21 @@ def test_a_failed_run_stops_the_copy_and_leaves_nothing(tmp_path, monkeypatch):
         mien.code(write_walk(tmp_path / "clip.avi", 0), tmp_path / "out", only="scene")
     assert not list((tmp_path / "out").iterdir())
     assert not [thread for thread in threading.enumerate() if "mien-copy" in thread.name]
+
+
+def test_the_wrong_kind_of_path_is_named(tmp_path, run_mien):
+    result = make_visit(tmp_path, "a")
+    [exported] = mien.export(result, "elan", tmp_path / "a.eaf")
+    (tmp_path / "out/private").mkdir()
+    with zipfile.ZipFile(tmp_path / "study.xlsx", "w", zipfile.ZIP_DEFLATED) as workbook:
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
+    for arguments, cause in [
+        (["render", tmp_path / "out"], "a folder of results"),
+        (["code", tmp_path / "study.xlsx", "-o", tmp_path / "out"], "CSV UTF-8"),
+        (["export", result.folder, "--to", "boris", "-o", exported], "needs .boris"),
+        (["export", exported, "--to", "tables", "-o", tmp_path / "public"], "not a result"),
+    ]:
+        status, _, error = run_mien(*arguments)
+        assert status == 1
+        assert cause in error
+    assert mien.read_events(exported).persons == ["1", "2"]

@@ -68,6 +68,8 @@ def read_run(folder: Path) -> dict[str, Any]:
     if not (folder / RUN).is_file():
         if not folder.is_dir():
             raise MienError(f"{folder} is not a result: there is no such folder.")
+        if inner := min(folder.glob(f"*/{RUN}"), default=None):
+            raise MienError(f"{folder} is a folder of results. Give one, such as {inner.parent}.")
         cause = "its run didn't finish" if (folder / PRIVATE).is_dir() else f"it has no {RUN}"
         raise MienError(f"{folder} is not a result: {cause}.")
     try:

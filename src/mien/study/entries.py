@@ -10,7 +10,8 @@ Polygon = list[list[float]]
 
 
 def is_sheet(path: Path) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv") and not path.is_dir()
+    """Workbooks count, so that their reader says to save them as CSV."""
+    return path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls", ".ods") and not path.is_dir()
 
 
 @dataclass(frozen=True)

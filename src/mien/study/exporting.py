@@ -10,7 +10,7 @@ from typing import Any
 
 from mien.errors import MienError
 from mien.formats import Reading, read_events
-from mien.formats.export import SUFFIXES, write_events, write_view
+from mien.formats.export import EVENT_FORMATS, SUFFIXES, write_events, write_view
 from mien.formats.guard import Guard
 from mien.formats.rmea import rate_of
 from mien.formats.view import View
@@ -23,6 +23,7 @@ from mien.study.table import Recording
 
 TABLES = "tables"
 FORMATS = (*SUFFIXES, TABLES)
+_OF_SUFFIX = {SUFFIXES[to].lower(): to for to in EVENT_FORMATS}
 
 _log = logging.getLogger(__name__)
 
@@ -56,12 +57,17 @@ def export(
         raise MienError("--order is for one result. In a study, the sheet's roles set the order")
     if (is_one or is_study) and any(reading.values()):
         raise MienError("--map, --person, --coded and --observation are for a file of events")
+    if to == TABLES and not is_study:
+        raise MienError(f"{source} is not a result or a study, so it can't be exported to {to}")
     if is_study:
         study = Study(source) if source.is_dir() else Study(results, source)
         return publish.write(study, path) if to == TABLES else _export_study(study, to, path, rate)
     coding = None if is_one else read_events(source, Reading(**reading))
     if path.is_dir() and to in SUFFIXES:
         path /= (source.resolve().name if is_one else source.stem) + SUFFIXES[to]
+    # Coded events are read by their suffix, here and in the other tools.
+    if (meant := _OF_SUFFIX.get(path.suffix.lower(), to)) != to:
+        raise MienError(f"{path} has the ending of --to {meant}, and {to} needs {SUFFIXES[to]}")
     with Guard(source if is_one else None).writing(path) as draft:
         if coding is None:
             _write(draft, View.of(Result(source), order), to, rate)

@@ -36,7 +36,8 @@ class Study:
         self.folder = Path(folder).resolve()
         self.sheet = None if sheet is None else Path(sheet)
         if not self.folder.is_dir():
-            raise MienError(f"There is no folder of results {folder}")
+            advice = ". Name the sheet's with --results" if sheet else ""
+            raise MienError(f"There is no folder of results {folder}{advice}")
 
     def __repr__(self) -> str:
         return f"<Study {self.folder.name}: {len(self.recordings)} recordings>"
