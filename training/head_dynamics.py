@@ -17,7 +17,7 @@ import numpy as np
 
 from mien.face import FaceSettings, FaceTracker, motion
 from mien.face.crops import Cropper
-from mien.face.flow import head_flow
+from mien.face.flow import head_flow, skin_of
 from mien.face.mesh import SIZE, window_around
 from mien.face.particles import DYNAMICS_PATH, Dynamics
 from mien.face.patch import Patch
@@ -43,7 +43,7 @@ class Steps(NamedTuple):
 
 def steps_in(path: Path) -> Steps:
     video, crop = Video(path), Cropper(SIZE)
-    tracker = FaceTracker(FaceSettings(pose_method="orthogonal_iteration"))
+    tracker = FaceTracker(FaceSettings(pose_method="orthogonal_iteration", whole_mesh_s=0))
     steps, last, last_patch = [], None, None
     for frame in itertools.islice(video.frames(), FRAMES):
         face = max(tracker.update(frame), key=lambda face: face.outer_eye_px, default=None)
@@ -54,7 +54,8 @@ def steps_in(path: Path) -> Steps:
             if last and last.track == face.track:
                 step = np.empty(motion.AXES)
                 motion.step_between(*last.pose, *face.pose, step)
-                flow = head_flow(last_patch, last.pose, patch, face.pose, *face.geometry)
+                skin_mm, camera = skin_of(face.geometry.anchors_mm), face.geometry.camera
+                flow = head_flow(last_patch, last.pose, patch, face.pose, skin_mm, camera)
                 steps.append((step, flow.step))
             last_patch = patch
         last = face

@@ -21,11 +21,16 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _OPTIONS = {"error_model": "numpy", "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"}}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *, frees_gil: bool = True) -> Function:
     """Compile `function` at its first call, unless an earlier run has."""
-    compiled = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=frees_gil, no_cfunc_wrapper=True, **_OPTIONS)
     compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A kernel that keeps the GIL, since it ends sooner than a waiting thread would wake."""
+    return kernel(function, frees_gil=False)
 
 
 def subkernel(function: Function) -> Function:

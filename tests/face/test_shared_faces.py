@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks import face_tracking
+from benchmarks.pose import faces as rendered_faces
+from benchmarks.pose import turning_poses
 from mien.face import find_faces
 from mien.video import Frame, Video
 from tests.face_videos import Tracked
@@ -73,3 +75,11 @@ def test_a_stall_is_seen_before_the_first_blink_or_word(shared):
     pictures = [frame.to_bgr() for frame in frames]
     faces = Tracked(pictures + pictures[-1:] * 15).only()
     assert [face.reasons.pose for face in faces] == [None] * 57 + ["frozen"] * 8
+
+
+def test_a_mesh_that_slides_off_a_profile_gives_no_pose(shared):
+    poses = turning_poses()
+    tracked = Tracked(rendered_faces()[5].draw(*pose, at_px=(460, 200)) for pose in poses)
+    yaws = [faces[0].yaw_deg if faces else np.nan for faces in tracked.faces]
+    assert np.nanmax(abs(yaws - poses[:, 0])) < 25
+    assert np.isnan(yaws).mean() < 0.2

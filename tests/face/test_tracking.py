@@ -7,6 +7,7 @@ import pytest
 from benchmarks.pose import lag_frames, nod_poses, turning_poses
 from mien.face import FaceTracker
 from mien.face.detector import Detector
+from mien.face.mesh import Mesh
 from mien.video import Frame, Video
 from tests.clips import write_video
 from tests.face_videos import FPS, Tracked, blank, looped, noisy, pasted
@@ -190,3 +191,43 @@ def test_a_change_of_size_and_repeated_times_are_survived(talker):
     tracked = Tracked(frames)
     assert tracked.count == 1
     assert np.isfinite(tracked.angles()).all()
+
+
+def test_working_ahead_on_coming_frames_changes_no_number(talker, sitter):
+    pictures = [np.hstack([a, sitter if 20 < n < 40 else a]) for n, a in enumerate(talker[:60])]
+    frames = [Frame.from_bgr(picture, n, n / FPS) for n, picture in enumerate(pictures)]
+
+    def numbers(lead):
+        tracker = FaceTracker()
+        return [
+            [(face.track, face.pose, face.landmarks_px.tobytes()) for face in faces]
+            for n, frame in enumerate(frames)
+            for faces in [tracker.update(frame, coming=frames[n + 1 : n + 1 + lead])]
+        ]
+
+    assert numbers(0) == numbers(3) == numbers(16)
+
+
+def test_a_carried_head_is_measured_as_by_the_whole_mesh_in_few_of_its_runs(talker, monkeypatch):
+    whole = Tracked(talker, whole_mesh_s=0).only()
+    runs, run = [], Mesh.__call__
+    monkeypatch.setattr(Mesh, "__call__", lambda *given: runs.append(1) or run(*given))
+    carried = Tracked(talker).only()
+    assert len(runs) < 0.6 * len(talker)
+    pairs = list(zip(whole, carried, strict=True))
+    slips_px = np.array([np.hypot(*(a.landmarks_px - b.landmarks_px)[:, :2].T) for a, b in pairs])
+    assert slips_px.mean(axis=0).max() < 0.03 * whole[0].outer_eye_px
+    assert np.mean([abs(a.left_eye_opening - b.left_eye_opening) for a, b in pairs]) < 0.015
+
+
+def test_the_chin_of_a_carried_head_goes_with_the_lower_lip(head):
+    pictures = [head.draw(moved_mm=expression(jaw_mm=mm), **SMALL) for mm in [0] * 6 + [2, 4, 6]]
+    chins_px = [face.landmarks_px[152, 1] for face in Tracked(pictures).only()]
+    assert chins_px[-1] - chins_px[5] > 0.6
+
+
+@pytest.mark.parametrize("arrives", range(10, 14))
+def test_a_card_over_the_mouth_is_noticed_at_once(talker, arrives):
+    covered = [cv2.rectangle(p.copy(), (135, 150), (215, 200), 0, -1) for p in talker[arrives:20]]
+    reasons = [face.reasons.mouth for face in Tracked(talker[:arrives] + covered).only()]
+    assert reasons == [None] * arrives + ["covered"] * len(covered)

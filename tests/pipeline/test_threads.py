@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from mien.pipeline.threads import Behind, ahead
+from mien.pipeline.threads import Behind, ahead, foreseen
 
 
 @pytest.mark.parametrize("count", [0, 1, 4, 101])
@@ -33,3 +33,9 @@ def test_reading_ahead_is_bounded_and_stops_with_its_reader():
         next(items)
     assert len(made) < 50
     assert threading.active_count() <= before
+
+
+@pytest.mark.parametrize("count", [0, 2, 9])
+def test_each_item_is_foreseen_with_those_after_it(count):
+    expected = [(n, list(range(n + 1, 5))[:count]) for n in range(5)]
+    assert list(foreseen(iter(range(5)), count)) == expected

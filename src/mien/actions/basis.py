@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from mien.actions.regions import blocks
-from mien.kernels import kernel
+from mien.kernels import brief_kernel
 
 BASIS_FILE = Path(__file__).with_name("basis.npz")
 MOST_CODE = 127
@@ -55,7 +55,7 @@ def basis() -> Basis:
     return Basis(identity[:16], axes.astype(np.float32), starts, stops, centres, steps)
 
 
-@kernel
+@brief_kernel
 def _project(
     measurements: np.ndarray,
     axes: np.ndarray,

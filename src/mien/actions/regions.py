@@ -11,7 +11,7 @@ import numpy as np
 
 from mien.actions import gabor
 from mien.face import canonical_face, landmarks
-from mien.kernels import kernel
+from mien.kernels import brief_kernel
 
 GABOR, GREY, LANDMARKS = KINDS = ("gabor", "grey", "landmarks")
 
@@ -134,7 +134,7 @@ def _layout() -> _Layout:
     )
 
 
-@kernel
+@brief_kernel
 def _gather(
     values: np.ndarray,
     sources: np.ndarray,

@@ -14,18 +14,18 @@ from mien.face.canonical import anchor_twins
 from mien.face.crops import Window
 from mien.face.landmarks import ANCHORS
 from mien.face.look import Look
-from mien.face.mesh import SIZE, Mesh
+from mien.face.mesh import SIZE, own_mesh
+from mien.face.stride import FIRST_WHOLE_LOOKS
 from mien.video import Frame
 
-_FIRST_LOOKS, _LONGEST_WAIT_S = 4, 4.0
+_LONGEST_WAIT_S = 4.0
 _LEAST_SHARE = 0.1
 _MOST_LEAN_MM = 4.0
 _WHOLE_CROP = Window((SIZE - 1) / 2, (SIZE - 1) / 2, SIZE)
 
 
 class Balance:
-    def __init__(self, mesh: Mesh) -> None:
-        self._mesh = mesh
+    def __init__(self) -> None:
         self._lean_mm = np.zeros((len(ANCHORS), 3))
         self._tries = self._count = 0
         self._first_s, self._next_s = math.inf, -math.inf
@@ -33,10 +33,10 @@ class Balance:
     def anchors(self, look: Look, frame: Frame) -> np.ndarray:
         """`look.anchors` without the lean."""
         time_s, reading = frame.time_s, look.reading
-        if time_s > self._next_s:
+        if look.is_whole and time_s > self._next_s:
             self._tries, self._first_s = self._tries + 1, min(self._first_s, time_s)
             wait_s = min(time_s - self._first_s, _LONGEST_WAIT_S)
-            self._next_s = time_s + wait_s * (self._tries >= _FIRST_LOOKS)
+            self._next_s = time_s + wait_s * (self._tries >= FIRST_WHOLE_LOOKS)
             half = (look.anchors - self._mirrored_anchors(look, frame)) / 2
             lean_mm = rigid.moved(half, reading.mm_per_px, reading.to_head, (0.0, 0.0, 0.0))
             if lean_mm.std() < _MOST_LEAN_MM:  # or else one of the two looks went astray
@@ -45,10 +45,11 @@ class Balance:
         return look.anchors - reading.in_picture(self._lean_mm)
 
     def _mirrored_anchors(self, look: Look, frame: Frame) -> np.ndarray:
-        window, crop = look.sighting.window, self._mesh.crop
+        mesh = own_mesh()
+        window, crop = look.sighting.window, mesh.crop
         crop(frame, window)
         mirrored = Frame(0, 0.0, *(cv2.flip(plane, 1) for plane in (crop.luma, *crop.chroma)))
-        points = self._mesh(mirrored, _WHOLE_CROP).points
+        points = mesh(mirrored, _WHOLE_CROP).points
         x, y, depth = bias.corrected_anchors(bias.read(points))[anchor_twins()].T
         pixels = np.column_stack([SIZE - 1 - x, y, np.ones(len(x))]) @ window.matrix(SIZE).T
         return np.column_stack([pixels, depth * window.side / SIZE])

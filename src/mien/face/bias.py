@@ -15,7 +15,7 @@ from mien.face import landmarks, rigid
 from mien.face.canonical import canonical_face
 from mien.face.geometry import canonical_anchors
 from mien.face.rigid import Quaternion, Vector
-from mien.kernels import kernel
+from mien.kernels import brief_kernel
 
 PATH = Path(__file__).with_name("mesh_bias.npz")
 
@@ -55,7 +55,7 @@ def corrected_anchors(reading: Reading) -> np.ndarray:
     return reading.anchors_px - reading.in_picture(bias_mm)
 
 
-@kernel
+@brief_kernel
 def _terms(
     to_head: Quaternion, landmarks_mm: np.ndarray, canonical_mm: np.ndarray, brows: np.ndarray
 ) -> np.ndarray:

@@ -9,13 +9,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mien.kernels import kernel
-from mien.video import Frame
+from mien.kernels import brief_kernel, subkernel
+from mien.video.frame import BLACK, NEUTRAL, Box, Frame
 
-Box = tuple[float, float, float, float]
-"""Left, top, width and height in pixels."""
-
-_BLACK = (16, 128, 128)
 _SAMPLING = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 # Bilinear sampling skips no pixel up to this step. Past it the plane is halved first.
 _LONGEST_STEP = 2.0
@@ -54,16 +50,18 @@ class Cropper:
         box = x - reach, y - reach, 2 * reach, 2 * reach
         luma, left, top, factor = shrunk(frame.y, box, side / self.size)
         within = Window((x - left) / factor, (y - top) / factor, side / factor, angle)
-        _sample(luma, within.matrix(self.size), self.luma, _BLACK[0])
+        _sample(luma, within.matrix(self.size), self.luma, BLACK)
         # Colour is too smooth to alias.
         half = Window(x / 2 - 0.25, y / 2 - 0.25, side / 2, angle).matrix(self.size // 2)
-        _sample(frame.u, half, self.chroma[0], _BLACK[1])
-        _sample(frame.v, half, self.chroma[1], _BLACK[2])
+        _sample(frame.u, half, self.chroma[0], NEUTRAL)
+        _sample(frame.v, half, self.chroma[1], NEUTRAL)
         return cv2.cvtColor(self._packed, cv2.COLOR_YUV2RGB_I420, dst=self._rgb)
 
-    def fill(self, frame: Frame, window: Window, tensor: np.ndarray, *, lowest: float) -> None:
-        """Write the crop to a float32 tensor, in which levels run from `lowest` to 1."""
-        _rescale(self(frame, window).ravel(), lowest, tensor.ravel())
+    def fill(self, tensor: np.ndarray, lowest: float, left: int = 0, top: int = 0) -> None:
+        """Write the last crop, from `left` and `top` on, as levels that run from `lowest` to 1."""
+        _rescale(
+            self._rgb.reshape(self.size, -1), left, top, lowest, tensor.reshape(tensor.shape[1], -1)
+        )
 
 
 def shrunk(plane: np.ndarray, box: Box, step: float) -> tuple[np.ndarray, float, float, int]:
@@ -86,22 +84,23 @@ def shrunk(plane: np.ndarray, box: Box, step: float) -> tuple[np.ndarray, float,
     return part, left + (factor - 1) / 2, top + (factor - 1) / 2, factor
 
 
-@kernel
-def bilinear_cell(x: float, y: float, size: int) -> tuple[int, int, float, float]:
-    """The column and row before a place in a square array, and how far past them the place is.
+@subkernel
+def bilinear_cell(x: float, y: float, width: int, height: int) -> tuple[int, int, float, float]:
+    """The column and row before a place in an array, and how far past them the place is.
 
     A place outside the array, or NaN, moves to its edge.
     """
-    last = size - 1.0001
-    x, y = min(x, last) if x > 0 else 0.0, min(y, last) if y > 0 else 0.0
+    x, y = min(x, width - 1.0001) if x > 0 else 0.0, min(y, height - 1.0001) if y > 0 else 0.0
     return int(x), int(y), x - int(x), y - int(y)
 
 
-@kernel
-def _rescale(levels: np.ndarray, lowest: float, out: np.ndarray) -> None:
+@brief_kernel
+def _rescale(rows: np.ndarray, left: int, top: int, lowest: float, out: np.ndarray) -> None:
     gain, offset = np.float32((1 - lowest) / 255), np.float32(lowest)
-    for i in range(len(levels)):
-        out[i] = np.float32(levels[i]) * gain + offset
+    for row in range(len(out)):
+        levels, line = rows[top + row, 3 * left :], out[row]
+        for i in range(len(line)):
+            line[i] = np.float32(levels[i]) * gain + offset
 
 
 def _sample(plane: np.ndarray, matrix: np.ndarray, out: np.ndarray, outside: int) -> None:

@@ -33,7 +33,8 @@ class Detector:
     def __call__(self, frame: Frame, window: Window) -> list[Detection]:
         """The faces in an upright `window`, surest first."""
         network = self._network
-        self._crop.fill(frame, window, network.inputs[0], lowest=-1.0)
+        self._crop(frame, window)
+        self._crop.fill(network.inputs[0], -1.0)
         network.run()
         logits = network.outputs[1][0, :, 0]
         hits = np.flatnonzero(logits > _LEAST_LOGIT)

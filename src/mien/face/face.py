@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.face.crops import Box
 from mien.face.geometry import Geometry, deformed_mesh
 from mien.face.look import Look
 from mien.face.pose import Pose
 from mien.face.rigid import Vector
+from mien.video.frame import Box
 
 FROZEN, CUT_OFF, TURNED_AWAY, COVERED, TOO_SMALL = REASONS = (
     "frozen",

@@ -16,18 +16,23 @@ from mien.face.patch import Patch, Placement, level_at, place
 from mien.face.pose import Camera, Pose
 from mien.face.rigid import Quaternion, Vector
 from mien.face.surface import Surface
-from mien.kernels import kernel
+from mien.kernels import brief_kernel, subkernel
 
 _SPACING_MM = 3.5
-_ITERATIONS = 3
+_MOST_ITERATIONS, _SETTLED_RAD, _SETTLED_MM = 6, 5e-4, 0.03
 _LEAST_NOISE_LEVELS = 0.3
 
 
 class Flow(NamedTuple):
-    """A step of the head, and the (6, 6) inverse of its covariance."""
+    """A step of the head, and the (6, 6) inverse of its covariance.
+
+    `misfit` is the mean change of brightness that the step leaves unexplained, as a share of
+    the skin's own contrast.
+    """
 
     step: np.ndarray
     information: np.ndarray
+    misfit: float = 0.0
 
 
 @functools.cache
@@ -41,25 +46,64 @@ def _rigid_skin() -> Surface:
     return Surface(x[kept], y[kept])
 
 
+def skin_of(anchors_mm: np.ndarray) -> np.ndarray:
+    """The places whose flow is measured, on a head that has these anchors."""
+    return _rigid_skin().on(anchors_mm)
+
+
 def head_flow(
-    before: Patch, pose: Pose, after: Patch, guess: Pose, anchors_mm: np.ndarray, camera: Camera
+    before: Patch, pose: Pose, after: Patch, guess: Pose, skin_mm: np.ndarray, camera: Camera
 ) -> Flow:
     """The step from `pose`, which the head had in `before`, to `after`. It must be near `guess`."""
-    points_mm = _rigid_skin().on(anchors_mm)
-    levels, rows = _equations(before.planes[0], before.from_rays(camera), *pose, points_mm)
-    q, t, system = _align(after.planes[0], after.from_rays(camera), *guess, points_mm, levels, rows)
-    step = np.empty(AXES)
-    motion.step_between(*pose, q, t, step)
-    return Flow(step, system[:AXES])
+    earlier, later = ((patch.planes[0], patch.from_rays(camera)) for patch in (before, after))
+    return Flow(*_flow(*earlier, *pose, *later, *guess, skin_mm))
 
 
-@kernel
+@brief_kernel
+def _flow(
+    before: np.ndarray,
+    before_from_rays: Placement,
+    before_q: Quaternion,
+    before_t: Vector,
+    luma: np.ndarray,
+    from_rays: Placement,
+    q: Quaternion,
+    t: Vector,
+    points_mm: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    levels, rows = _equations(before, before_from_rays, before_q, before_t, points_mm)
+    count = len(levels)
+    residuals, weights = np.zeros(count), np.zeros(count)
+    for _ in range(_MOST_ITERATIONS):
+        for n in range(count):
+            x, y = place(from_rays, motion.seen_at(q, t, points_mm, n))
+            residuals[n] = levels[n] - level_at(luma, x, y)
+        flicker, noise = _spread(residuals)
+        variance = max(noise, _LEAST_NOISE_LEVELS) ** 2
+        for n in range(count):
+            residuals[n] -= flicker
+            # Cauchy weights: a place that changed by itself says little about the head.
+            weights[n] = 1 / (variance + residuals[n] ** 2 / 4)
+        system = motion.normal_equations(rows, residuals, weights)
+        step = motion.solution(system)
+        q, t = motion.stepped(q, t, step)
+        if (
+            abs(step[0]) + abs(step[1]) + abs(step[2]) < _SETTLED_RAD
+            and math.hypot(step[3], step[4]) < _SETTLED_MM
+        ):
+            break
+    motion.step_between(before_q, before_t, q, t, step)
+    return step, system[:AXES], noise / max(_spread(levels)[1], _LEAST_NOISE_LEVELS)
+
+
+@subkernel
 def _equations(
     luma: np.ndarray, from_rays: Placement, q: Quaternion, t: Vector, points_mm: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each place's brightness, and how a step of the head would change what is seen there."""
     cos, sin, _, _ = from_rays
-    levels, rows = np.zeros(len(points_mm)), np.zeros((len(points_mm), AXES))
+    levels, rows = np.zeros(len(points_mm)), np.zeros((AXES, len(points_mm)))
+    row = np.zeros(AXES)
     for n in range(len(points_mm)):
         seen = motion.seen_at(q, t, points_mm, n)
         x, y = place(from_rays, seen)
@@ -68,35 +112,18 @@ def _equations(
         down = level_at(luma, x, y + 0.5) - level_at(luma, x, y - 0.5)
         by_x = across * cos - down * sin
         by_y = across * sin + down * cos
-        motion.slopes(t, seen, by_x, by_y, rows[n])
+        motion.slopes(t, seen, by_x, by_y, row)
+        for i in range(AXES):
+            rows[i, n] = row[i]
     return levels, rows
 
 
-@kernel
-def _align(
-    luma: np.ndarray,
-    from_rays: Placement,
-    q: Quaternion,
-    t: Vector,
-    points_mm: np.ndarray,
-    levels: np.ndarray,
-    rows: np.ndarray,
-) -> tuple[Quaternion, Vector, np.ndarray]:
-    count = len(levels)
-    residuals = np.zeros(count)
-    for _ in range(_ITERATIONS):
-        flicker = noise = 0.0
-        for n in range(count):
-            x, y = place(from_rays, motion.seen_at(q, t, points_mm, n))
-            residuals[n] = levels[n] - level_at(luma, x, y)
-            flicker += residuals[n] / count
-        for n in range(count):
-            noise += math.fabs(residuals[n] - flicker) / count
-        variance = max(noise, _LEAST_NOISE_LEVELS) ** 2
-        # Cauchy weights: a place that changed by itself says little about the head.
-        system = np.zeros((AXES + 1, AXES))
-        for n in range(count):
-            residual = residuals[n] - flicker
-            motion.add_equation(system, rows[n], residual, 1 / (variance + residual**2 / 4))
-        q, t = motion.stepped(q, t, motion.solution(system))
-    return q, t, system
+@subkernel
+def _spread(values: np.ndarray) -> tuple[float, float]:
+    """The mean, and the mean distance from it."""
+    mean = distance = 0.0
+    for n in range(len(values)):
+        mean += values[n] / len(values)
+    for n in range(len(values)):
+        distance += math.fabs(values[n] - mean) / len(values)
+    return mean, distance

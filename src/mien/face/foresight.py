@@ -1,46 +1,45 @@
-"""Run the mesh on the next frame while the tracker is still busy with this one."""
+"""Follow a face through the coming frames while the tracker is still busy with this one."""
 
-from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
-from itertools import cycle
+import os
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
-from mien.face.crops import Window
-from mien.face.look import Look, look_at
-from mien.face.mesh import Mesh
+from mien.face.stride import Stride, next_stride
 from mien.video import Frame
 
-_LANES = 2
+BATCH = 8
+"""Frames are handed over this many at a time, so the tracker can use twice as many coming ones."""
+_MOST_LANES = 4
+
+
+def lanes() -> Executor:
+    """Threads that start when they are first needed, and end when this is collected."""
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_LANES), "mien-mesh")
 
 
 class Foresight:
-    """A look depends only on its frame and window, so where it is taken changes no result."""
+    """A stride depends only on its frame and on the one before, so any thread can take it."""
 
-    def __init__(self, mesh: Mesh) -> None:
-        self._mesh, self._lanes = mesh, [_Lane() for _ in range(_LANES)]
-        self._frame: Frame | None = None
-        self._ordered: dict[Window, Future[Look | None]] = {}
+    def __init__(self, first: Stride, whole_mesh_s: float) -> None:
+        self.latest, self._whole_mesh_s = first, whole_mesh_s
+        self._ready: deque[Stride | None] = deque()
+        self._ordered: Future[deque[Stride | None]] | None = None
 
-    def order(self, frame: Frame, windows: Iterable[Window]) -> None:
-        # A face keeps to its lane, whose weights then stay in that core's cache.
-        lanes = zip(windows, cycle(self._lanes))
-        self._frame, self._ordered = frame, {w: lane.order(frame, w) for w, lane in lanes}
+    def take(self, frame: Frame, coming: Sequence[Frame], lanes: Executor) -> Stride | None:
+        """The stride into `frame`, or None if the face is gone. `coming` must come next."""
+        if not self._ready:
+            self._ready = self._ordered.result() if self._ordered else self._through([frame])
+            batch = coming[len(self._ready) - 1 :][:BATCH] if self._ready[-1] else ()
+            self._ordered = lanes.submit(self._through, batch) if batch else None
+        return self._ready.popleft()
 
-    def look(self, frame: Frame, window: Window) -> Look | None:
-        if frame is self._frame and window in self._ordered:
-            return self._ordered[window].result()
-        return look_at(self._mesh, frame, window)
-
-
-class _Lane:
-    """A thread with its own mesh. It starts with the first order, and ends when it is collected."""
-
-    def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(1, "mien-mesh")
-
-    @cached_property
-    def _mesh(self) -> Mesh:
-        return Mesh()
-
-    def order(self, frame: Frame, window: Window) -> Future[Look | None]:
-        return self._pool.submit(look_at, self._mesh, frame, window)
+    def _through(self, frames: Sequence[Frame]) -> deque[Stride | None]:
+        strides: deque[Stride | None] = deque()
+        for frame in frames:
+            stride = next_stride(self.latest, frame, self._whole_mesh_s)
+            strides.append(stride)
+            if stride is None:
+                break
+            self.latest = stride
+        return strides

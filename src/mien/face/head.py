@@ -9,9 +9,8 @@ import numpy as np
 from mien.errors import MienError
 from mien.face import motion, rigid
 from mien.face.fitter import GeometryFitter
-from mien.face.flow import head_flow
+from mien.face.flow import Flow
 from mien.face.particles import ParticleFilter, learned_dynamics
-from mien.face.patch import Patch
 from mien.face.pose import Pose, orthogonal_iteration, pose_from_mesh
 
 PoseMethod = Literal["particles", "orthogonal_iteration"]
@@ -27,10 +26,14 @@ class FaceSettings:
     focal_length_px: float | None = None
     """If known. It decides how much of an off-centre face's angle is put down to its place."""
     pose_method: PoseMethod = "particles"
+    whole_mesh_s: float = 0.3
+    """How long optic flow may carry a calm head. With 0 the whole mesh sees every frame."""
 
     def __post_init__(self) -> None:
         if self.focal_length_px is not None and not 0 < self.focal_length_px < math.inf:
             raise MienError(f"The focal length must be above 0 px, not {self.focal_length_px}.")
+        if not self.whole_mesh_s >= 0:
+            raise MienError(f"`whole_mesh_s` must be 0 or more, not {self.whole_mesh_s}.")
         if self.pose_method not in get_args(PoseMethod):
             raise MienError(f"The pose method must be one of {', '.join(get_args(PoseMethod))}.")
 
@@ -43,13 +46,13 @@ class Head:
     def __init__(self, fitter: GeometryFitter, settings: FaceSettings) -> None:
         self.fitter = fitter
         self._method = settings.pose_method
-        self._last: tuple[float, Patch, ParticleFilter] | None = None
+        self._last: tuple[float, ParticleFilter] | None = None
 
     def restart(self) -> None:
         """The next view doesn't follow on from the last."""
         self._last = None
 
-    def update(self, view: np.ndarray, patch: Patch, time_s: float) -> None:
+    def update(self, view: np.ndarray, flow: Flow | None, time_s: float) -> None:
         shape_mm, camera = self.fitter.advance(time_s)
         rough = pose_from_mesh(shape_mm, view, camera)
         if self._method == "orthogonal_iteration":
@@ -59,16 +62,15 @@ class Head:
         rays = camera.rays(view)
         fit = motion.fit_to_rays(rough, shape_mm, rays)
         if self._last and time_s - self._last[0] <= _LONGEST_STEP_S:
-            last_s, last_patch, particles = self._last
-            flow = head_flow(last_patch, self.pose, patch, fit.pose, shape_mm, camera)
+            last_s, particles = self._last
             noise = _LANDMARK_ERROR_MM / rough.translation_mm[2]
             elapsed_s = max(time_s - last_s, _SHORTEST_STEP_S)
             self.pose = particles.update(shape_mm, rays, fit, noise, elapsed_s, flow)
             if _agree(self.pose, fit.pose):
-                self._last = time_s, patch, particles
+                self._last = time_s, particles
                 return
         self.pose = fit.pose if _agree(fit.pose, rough) else rough
-        self._last = time_s, patch, ParticleFilter(self.pose, learned_dynamics())
+        self._last = time_s, ParticleFilter(self.pose, learned_dynamics())
 
 
 def _agree(a: Pose, b: Pose) -> bool:

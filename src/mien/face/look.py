@@ -6,30 +6,30 @@ import math
 import numpy as np
 
 from mien.face import bias, likeness
-from mien.face.crops import Box, Window
+from mien.face.crops import Window
 from mien.face.landmarks import OUTER_EYE_CORNERS, PARTS
 from mien.face.mesh import Mesh, Sighting
 from mien.face.patch import Patch
-from mien.kernels import kernel
+from mien.kernels import brief_kernel, subkernel
 from mien.video import Frame
+from mien.video.frame import Box
 
 # The mesh looks again when the face is this far from where it was sought, as shares of the window.
 _OFF_CENTRE, _OFF_SIZE, _OFF_ANGLE = 0.08, 0.15, 0.25
 _MOST_TRIES = 3
-_EYES = PARTS[0], PARTS[1]
 
 
 class Look:
-    def __init__(self, sighting: Sighting, patch: Patch) -> None:
+    """Given `carried` anchors, only eyes, brows and lips are from this picture: see `stride`."""
+
+    def __init__(self, sighting: Sighting, patch: Patch, carried: np.ndarray | None = None) -> None:
         points = sighting.points
-        self.sighting, self.patch = sighting, patch
+        self.sighting, self.patch, self.is_whole = sighting, patch, carried is None
         self.reading = bias.read(points)
-        self.anchors = bias.corrected_anchors(self.reading)
-        self.box: Box = _box(points)
-        right, left = OUTER_EYE_CORNERS
-        self.outer_eye_px = math.dist(points[right].tolist(), points[left].tolist())
-        self.openings = [_opening(self.reading.landmarks_mm, eye) for eye in _EYES]
-        """Left, then right."""
+        self.anchors = bias.corrected_anchors(self.reading) if carried is None else carried
+        self.box: Box
+        self.box, self.outer_eye_px, self.openings = _survey(points, self.reading.landmarks_mm)
+        """`openings` are left, then right."""
 
     @functools.cached_property
     def appearance(self) -> np.ndarray:
@@ -56,16 +56,19 @@ def _fits(window: Window, best: Window) -> bool:
     )
 
 
-@kernel
-def _box(points: np.ndarray) -> tuple[float, float, float, float]:
+@brief_kernel
+def _survey(points: np.ndarray, points_mm: np.ndarray) -> tuple[Box, float, tuple[float, float]]:
     left, top, right, bottom = math.inf, math.inf, -math.inf, -math.inf
     for n in range(len(points)):
         left, right = min(left, points[n, 0]), max(right, points[n, 0])
         top, bottom = min(top, points[n, 1]), max(bottom, points[n, 1])
-    return left, top, right - left, bottom - top
+    a, b = points[OUTER_EYE_CORNERS[0]], points[OUTER_EYE_CORNERS[1]]
+    outer_eye_px = math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
+    openings = _opening(points_mm, PARTS[0]), _opening(points_mm, PARTS[1])
+    return (left, top, right - left, bottom - top), outer_eye_px, openings
 
 
-@kernel
+@subkernel
 def _opening(points_mm: np.ndarray, eye: np.ndarray) -> float:
     """`eye` holds its corners, then each point of the upper lid followed by the one below."""
     gap = 0.0

@@ -11,7 +11,7 @@ import numpy as np
 
 from mien.face.pose import Pose
 from mien.face.rigid import Quaternion, Vector, rotated, turn_between, turned
-from mien.kernels import kernel
+from mien.kernels import brief_kernel, subkernel
 
 AXES = 6
 
@@ -28,14 +28,14 @@ def fit_to_rays(near: Pose, shape_mm: np.ndarray, rays: np.ndarray) -> Fit:
     return Fit(Pose(q, t), system[:AXES])
 
 
-@kernel
+@subkernel
 def stepped(q: Quaternion, t: Vector, step: np.ndarray) -> tuple[Quaternion, Vector]:
     away = math.exp(step[5])
     moved = t[0] * away + step[3], t[1] * away + step[4], t[2] * away
     return turned(q, step[0], step[1], step[2]), moved
 
 
-@kernel
+@subkernel
 def step_between(q: Quaternion, t: Vector, to_q: Quaternion, to_t: Vector, out: np.ndarray) -> None:
     """The inverse of `stepped`."""
     away = to_t[2] / t[2]
@@ -43,14 +43,14 @@ def step_between(q: Quaternion, t: Vector, to_q: Quaternion, to_t: Vector, out: 
     out[3], out[4], out[5] = to_t[0] - t[0] * away, to_t[1] - t[1] * away, math.log(away)
 
 
-@kernel
+@subkernel
 def seen_at(q: Quaternion, t: Vector, points: np.ndarray, n: int) -> Vector:
     """The x and y at depth 1 of the ray to one of `points`, and that point's depth."""
     x, y, z = rotated(q, points[n, 0], points[n, 1], points[n, 2])
     return (x + t[0]) / (z + t[2]), (y + t[1]) / (z + t[2]), z + t[2]
 
 
-@kernel
+@subkernel
 def slopes(t: Vector, seen: Vector, by_x: float, by_y: float, out: np.ndarray) -> None:
     """How `by_x` times a ray's x plus `by_y` times its y changes with each number of a step."""
     a, b = by_x / seen[2], by_y / seen[2]
@@ -60,17 +60,22 @@ def slopes(t: Vector, seen: Vector, by_x: float, by_y: float, out: np.ndarray) -
     out[3], out[4], out[5] = a, b, a * t[0] + b * t[1] + c * t[2]
 
 
-@kernel
-def add_equation(system: np.ndarray, row: np.ndarray, residual: float, weight: float) -> None:
-    """Add to normal equations. The (7, 6) `system` is their matrix, then their right side."""
-    for i in range(AXES):
-        weighted = weight * row[i]
-        system[AXES, i] += weighted * residual
-        for j in range(AXES):
-            system[i, j] += weighted * row[j]
+@subkernel
+def normal_equations(rows: np.ndarray, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For (6, n) slopes, a (7, 6) system: the matrix of least squares, then its right side."""
+    system = np.zeros((AXES + 1, AXES))
+    for j in range(AXES):
+        for i in range(j, AXES + 1):
+            row, other, total = rows[j], rows[i] if i < AXES else residuals, 0.0
+            for n in range(len(weights)):
+                total += weights[n] * row[n] * other[n]
+            system[i, j] = total
+            if i < AXES:
+                system[j, i] = total
+    return system
 
 
-@kernel
+@subkernel
 def factorise(matrix: np.ndarray) -> None:
     """Cholesky in place: the lower triangle becomes L, where the matrix was L·Lᵀ."""
     for i in range(AXES):
@@ -81,7 +86,7 @@ def factorise(matrix: np.ndarray) -> None:
             matrix[i, j] = math.sqrt(max(rest, 1e-12)) if i == j else rest / matrix[j, j]
 
 
-@kernel
+@subkernel
 def solve(factor: np.ndarray, vector: np.ndarray, noise: np.ndarray) -> None:
     """Turn `vector` into L⁻ᵀ(L⁻¹·vector + noise).
 
@@ -98,7 +103,7 @@ def solve(factor: np.ndarray, vector: np.ndarray, noise: np.ndarray) -> None:
         vector[i] /= factor[i, i]
 
 
-@kernel
+@subkernel
 def solution(system: np.ndarray) -> np.ndarray:
     factor, step = np.zeros((AXES, AXES)), np.zeros(AXES)
     for i in range(AXES):
@@ -110,17 +115,20 @@ def solution(system: np.ndarray) -> np.ndarray:
     return step
 
 
-@kernel
+@brief_kernel
 def _gauss_newton(
     q: Quaternion, t: Vector, shape_mm: np.ndarray, rays: np.ndarray
 ) -> tuple[Quaternion, Vector, np.ndarray]:
-    row = np.zeros(AXES)
+    count = 2 * len(shape_mm)
+    row, rows, residuals = np.zeros(AXES), np.zeros((AXES, count)), np.zeros(count)
     for _ in range(3):
-        system = np.zeros((AXES + 1, AXES))
         for n in range(len(shape_mm)):
             seen = seen_at(q, t, shape_mm, n)
             for axis in range(2):
                 slopes(t, seen, 1.0 - axis, float(axis), row)
-                add_equation(system, row, rays[n, axis] - seen[axis], 1.0)
+                residuals[2 * n + axis] = rays[n, axis] - seen[axis]
+                for i in range(AXES):
+                    rows[i, 2 * n + axis] = row[i]
+        system = normal_equations(rows, residuals, np.ones(count))
         q, t = stepped(q, t, solution(system))
     return q, t, system

@@ -22,13 +22,18 @@ _GREETED = threading.Lock()
 
 
 class Network:
-    """One graph on one thread. `inputs` and `outputs` are its own memory, valid while it lives."""
+    """One graph on one thread. `inputs` and `outputs` are its own memory, valid while it lives.
 
-    def __init__(self, content: bytes) -> None:
+    A graph of convolutions alone can be given another `shape` for its input.
+    """
+
+    def __init__(self, content: bytes, shape: Sequence[int] = ()) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
         with _without_greeting():
             interpreter = Interpreter(model_content=content, num_threads=1)
+            if shape:
+                interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], shape)
             interpreter.allocate_tensors()
         self.run = interpreter.invoke
         self.inputs, self.outputs = (

@@ -17,7 +17,7 @@ from mien.face.flow import Flow
 from mien.face.motion import AXES, Fit
 from mien.face.pose import Pose
 from mien.face.rigid import Quaternion, Vector
-from mien.kernels import kernel
+from mien.kernels import brief_kernel, subkernel
 
 DYNAMICS_PATH = Path(__file__).with_name("head_dynamics.json")
 
@@ -83,40 +83,38 @@ class ParticleFilter:
         `noise` is the rays' error at depth 1. `fit` is the best pose for these rays alone.
         """
         kept = math.exp(-elapsed_s / self._memory_s) if self._memory_s else 0.0
-        stiffness = self._stiffness / (elapsed_s**2 * (1 - kept**2))
         flow = flow or _NO_FLOW
-        q, t = fit.pose
         log_weights, luck = _propose(
             self._particles,
             self._random.standard_normal((len(self._particles), AXES)),
             self._moods,
             self._mood_of,
-            stiffness,
+            self._stiffness / (elapsed_s**2 * (1 - kept**2)),
             kept,
             elapsed_s,
             flow.step,
             flow.information,
-            q,
-            t,
+            *fit.pose,
             fit.curvature * (self._guidance / noise**2),
         )
-        weights = _weigh(self._particles, log_weights, shape_mm, rays, noise)
         # A guided draw's luck has no bearing on its weight and averages to nothing. Leaving it out,
         # and centring the children on the result, keeps sampling noise from building up.
-        q, t = _mean(self._particles, weights, luck * self._guidance, q, t)
-        self._particles = _reproduce(self._particles, weights, self._random.random())
-        _centre(self._particles, q, t)
+        luck *= self._guidance
+        evidence, offset = (shape_mm, rays, noise), self._random.random()
+        self._particles, q, t = _select(
+            self._particles, log_weights, luck, *evidence, *fit.pose, offset
+        )
         return Pose(q, t)
 
 
-@kernel
+@subkernel
 def _pose_of(particle: np.ndarray) -> tuple[Quaternion, Vector]:
     q, t = _QUATERNION, _TRANSLATION
     quaternion = particle[q], particle[q + 1], particle[q + 2], particle[q + 3]
     return quaternion, (particle[t], particle[t + 1], particle[t + 2])
 
 
-@kernel
+@subkernel
 def _take_step(particle: np.ndarray, step: np.ndarray) -> None:
     q, t = _pose_of(particle)
     q, t = motion.stepped(q, t, step)
@@ -126,7 +124,7 @@ def _take_step(particle: np.ndarray, step: np.ndarray) -> None:
         particle[_TRANSLATION + i] = t[i]
 
 
-@kernel
+@brief_kernel
 def _propose(
     particles: np.ndarray,
     normals: np.ndarray,
@@ -190,7 +188,27 @@ def _propose(
     return log_weights, luck
 
 
-@kernel
+@brief_kernel
+def _select(
+    particles: np.ndarray,
+    log_weights: np.ndarray,
+    luck: np.ndarray,
+    shape_mm: np.ndarray,
+    rays: np.ndarray,
+    noise: float,
+    near_q: Quaternion,
+    near_t: Vector,
+    offset: float,
+) -> tuple[np.ndarray, Quaternion, Vector]:
+    """The next generation, and the posterior mean."""
+    weights = _weigh(particles, log_weights, shape_mm, rays, noise)
+    q, t = _mean(particles, weights, luck, near_q, near_t)
+    children = _reproduce(particles, weights, offset)
+    _centre(children, q, t)
+    return children, q, t
+
+
+@subkernel
 def _weigh(
     particles: np.ndarray,
     log_weights: np.ndarray,
@@ -217,7 +235,7 @@ def _weigh(
     return weights
 
 
-@kernel
+@subkernel
 def _reproduce(particles: np.ndarray, weights: np.ndarray, offset: float) -> np.ndarray:
     """Systematic resampling: each particle reproduces in proportion to its weight."""
     count = len(particles)
@@ -232,7 +250,7 @@ def _reproduce(particles: np.ndarray, weights: np.ndarray, offset: float) -> np.
     return children
 
 
-@kernel
+@subkernel
 def _mean(
     particles: np.ndarray, weights: np.ndarray, luck: np.ndarray, q: Quaternion, t: Vector
 ) -> tuple[Quaternion, Vector]:
@@ -246,7 +264,7 @@ def _mean(
     return motion.stepped(q, t, mean)
 
 
-@kernel
+@subkernel
 def _centre(particles: np.ndarray, q: Quaternion, t: Vector) -> None:
     """Move all particles alike, so that their mean is the given pose."""
     count, step = len(particles), np.zeros(AXES)

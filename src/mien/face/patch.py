@@ -9,7 +9,7 @@ import numpy as np
 from mien.face.crops import Cropper, Window, bilinear_cell
 from mien.face.pose import Camera
 from mien.face.rigid import Vector
-from mien.kernels import kernel
+from mien.kernels import brief_kernel, subkernel
 
 Placement = tuple[float, float, float, float]
 """Takes a ray's x and y at depth 1 to a place in a patch: a scaled cosine and sine, and a shift."""
@@ -41,13 +41,13 @@ class Patch(NamedTuple):
         return _change(self.planes[0], other.planes[0])
 
 
-@kernel
+@subkernel
 def place(from_rays: Placement, seen: Vector) -> tuple[float, float]:
     cos, sin, x, y = from_rays
     return x + cos * seen[0] + sin * seen[1], y + cos * seen[1] - sin * seen[0]
 
 
-@kernel
+@brief_kernel
 def _change(a: np.ndarray, b: np.ndarray) -> float:
     margin = len(a) // 5
     total = squares = differences = np.int64(0)
@@ -61,9 +61,9 @@ def _change(a: np.ndarray, b: np.ndarray) -> float:
     return differences / count / (squares / count - (total / count) ** 2 + 1)
 
 
-@kernel
+@subkernel
 def level_at(plane: np.ndarray, x: float, y: float) -> float:
-    j, i, right, down = bilinear_cell(x, y, len(plane))
+    j, i, right, down = bilinear_cell(x, y, len(plane), len(plane))
     upper = plane[i, j] * (1 - right) + plane[i, j + 1] * right
     lower = plane[i + 1, j] * (1 - right) + plane[i + 1, j + 1] * right
     return upper + down * (lower - upper)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mien.face import rigid
 from mien.face.rigid import Quaternion, Vector
-from mien.kernels import kernel
+from mien.kernels import brief_kernel
 
 _CROP_CENTRE_MM = 30.0  # below the eyes
 _MOST_ITERATIONS = 200
@@ -34,7 +34,7 @@ class Camera(NamedTuple):
         return points[..., :2] * (self.focal_px / points[..., 2:]) + self[1:]
 
 
-@kernel
+@brief_kernel
 def _rays(pixels: np.ndarray, focal_px: float, x_px: float, y_px: float) -> np.ndarray:
     rays = np.zeros((len(pixels), 3))
     for n in range(len(pixels)):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mien.kernels import kernel
+from mien.kernels import brief_kernel, subkernel
 
 Quaternion = tuple[float, float, float, float]
 Vector = tuple[float, float, float]
@@ -12,7 +12,7 @@ Vector = tuple[float, float, float]
 _SQUARINGS = 20
 
 
-@kernel
+@subkernel
 def turned(q: Quaternion, x: float, y: float, z: float) -> Quaternion:
     """`q` followed by the rotation whose axis times angle is (x, y, z)."""
     angle = math.sqrt(x * x + y * y + z * z)
@@ -20,7 +20,7 @@ def turned(q: Quaternion, x: float, y: float, z: float) -> Quaternion:
     return product((math.cos(angle / 2), scale * x, scale * y, scale * z), q)
 
 
-@kernel
+@subkernel
 def turn_between(start: Quaternion, end: Quaternion) -> Vector:
     """The inverse of `turned`."""
     w, x, y, z = product(end, (start[0], -start[1], -start[2], -start[3]))
@@ -29,7 +29,7 @@ def turn_between(start: Quaternion, end: Quaternion) -> Vector:
     return scale * x, scale * y, scale * z
 
 
-@kernel
+@subkernel
 def product(a: Quaternion, b: Quaternion) -> Quaternion:
     return (
         a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3],
@@ -39,7 +39,7 @@ def product(a: Quaternion, b: Quaternion) -> Quaternion:
     )
 
 
-@kernel
+@subkernel
 def rotated(q: Quaternion, x: float, y: float, z: float) -> Vector:
     a, b, c = 2 * (q[2] * z - q[3] * y), 2 * (q[3] * x - q[1] * z), 2 * (q[1] * y - q[2] * x)
     return (
@@ -66,7 +66,7 @@ def inverse(q: Quaternion) -> Quaternion:
     return q[0], -q[1], -q[2], -q[3]
 
 
-@kernel
+@brief_kernel
 def similarity(source: np.ndarray, target: np.ndarray) -> tuple[float, Quaternion, Vector]:
     """The scale, rotation and shift that bring (n, 3) `source` nearest `target` (Horn 1987)."""
     a, b = _centroid(source), _centroid(target)
@@ -93,7 +93,7 @@ def similarity(source: np.ndarray, target: np.ndarray) -> tuple[float, Quaternio
     return scale, q, (b[0] - x, b[1] - y, b[2] - z)
 
 
-@kernel
+@brief_kernel
 def moved(points: np.ndarray, scale: float, q: Quaternion, shift: Vector) -> np.ndarray:
     """(n, 3) points after scaling, rotating and shifting."""
     out = np.zeros((len(points), 3))
@@ -109,7 +109,7 @@ def aligned(points: np.ndarray, target: np.ndarray, members: np.ndarray) -> np.n
     return moved(points, *similarity(points[members], target[members]))
 
 
-@kernel
+@subkernel
 def _centroid(points: np.ndarray) -> Vector:
     x = y = z = 0.0
     for n in range(len(points)):
@@ -117,7 +117,7 @@ def _centroid(points: np.ndarray) -> Vector:
     return x / len(points), y / len(points), z / len(points)
 
 
-@kernel
+@subkernel
 def _leading_eigenvector(matrix: np.ndarray) -> Quaternion:
     """Squaring a 4 by 4 matrix again and again leaves its leading eigenvector in every row."""
     square = np.zeros((4, 4))

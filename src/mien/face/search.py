@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import cv2
 import numpy as np
 
-from mien.face.crops import Box, Window
+from mien.face.crops import Window
 from mien.face.detector import Detection, Detector
 from mien.video import Frame
+from mien.video.frame import Box
 
 SWEEP_S = 0.45
 _IDLE_SWEEP_S = 0.2

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from mien.face.crops import Box
-from mien.kernels import kernel
+from mien.kernels import brief_kernel
 from mien.video import Frame
+from mien.video.frame import Box
 
 _CELLS, _SAMPLES = 5, 6
 _STALL_S, _FLOWING_S = 0.3, 0.5
@@ -51,7 +51,7 @@ class Stall:
             self.frozen, self._restless = had_life and stopped and flowed, 0
 
 
-@kernel
+@brief_kernel
 def _cell_changes(before: np.ndarray, after: np.ndarray, box: Box) -> np.ndarray:
     left, top, width, height = box
     side = _CELLS * _SAMPLES

@@ -9,15 +9,14 @@ from mien.face import likeness, visibility
 from mien.face.balance import Balance
 from mien.face.face import COVERED, FROZEN, Face, Reasons, measure
 from mien.face.fitter import GeometryFitter
+from mien.face.foresight import Foresight
 from mien.face.head import FaceSettings, Head
 from mien.face.look import Look
-from mien.face.mesh import Mesh
 from mien.face.person import Person, Roster
 from mien.face.pose import Camera
 from mien.face.stall import Stall
+from mien.face.stride import Stride, first_stride
 from mien.video import Frame
-
-_SURE_LOGIT = 8.0
 
 # One minus the correlation of two patches in a row. Below the first there was no cut.
 _SMOOTH_CHANGE, _RESTLESS_CHANGE = 0.05, 0.08
@@ -38,13 +37,13 @@ class Track:
         number: int,
         look: Look,
         frame: Frame,
-        mesh: Mesh,
         roster: Roster,
         settings: FaceSettings,
     ) -> None:
         self.number, self.look, self._roster = number, look, roster
         camera = Camera.for_picture(frame.width, frame.height, settings.focal_length_px)
-        self._balance = Balance(mesh)
+        self.foresight = Foresight(first_stride(look, frame, camera), settings.whole_mesh_s)
+        self._balance = Balance()
         fitter = GeometryFitter(self._balance.anchors(look, frame), camera, frame.time_s)
         self.person = Person(number, frame.time_s, look.sighting.next_window, fitter)
         roster.enter(self.person)
@@ -60,13 +59,14 @@ class Track:
         self._on_probation: deque[tuple[float, np.ndarray, tuple[float, float]]] = deque()
         self._last_clear: tuple[Look, tuple[float, float]] | None = None
 
-    def continues_in(self, look: Look, frame: Frame) -> bool:
-        """False if `look` may be somebody else: after a cut, a dissolve, or a slip of the mesh."""
-        change = self.look.patch.change_to(look.patch)
-        if change > _SMOOTH_CHANGE and self._is_cut(look, frame):
-            return False
-        if change > max(_SMOOTH_CHANGE, _JUMP_FACTOR * self._usual_change):
-            self._head.restart()
+    def continues_in(self, stride: Stride, frame: Frame) -> bool:
+        """False if this may be somebody else: after a cut, a dissolve, or a slip of the mesh."""
+        look, change = stride.look, stride.change
+        if change > _SMOOTH_CHANGE and not stride.is_smooth:
+            if self._is_cut(look, frame):
+                return False
+            if change > _JUMP_FACTOR * self._usual_change:
+                self._head.restart()
         self._usual_change += (change - self._usual_change) / 4
         if frame.time_s - self._reviewed_s >= _REVIEW_S and self._has_dissolved(look, frame.time_s):
             self._on_probation.clear()
@@ -93,7 +93,7 @@ class Track:
             )
             and math.hypot(*view_deg) < _COMPARABLE_DEG
             and self.person.gallery.distance(look.appearance) > _STRANGER
-            and look.sighting.logit > _SURE_LOGIT
+            and look.sighting.logit > visibility.SURE_LOGIT
             and visibility.cover_margins(look).max() < _UNCOVERED_MARGIN
         )
 
@@ -112,12 +112,12 @@ class Track:
         untouched = quiet < max(_UNTOUCHED_LEVELS, _UNTOUCHED_SHARE * loud)
         return not (untouched and (any(self._covered) or visibility.cover_margins(look).max() > 0))
 
-    def update(self, look: Look, frame: Frame, *, beside_motion: bool) -> Face:
-        time_s, head = frame.time_s, self._head
+    def update(self, stride: Stride, frame: Frame, *, beside_motion: bool) -> Face:
+        look, time_s, head = stride.look, frame.time_s, self._head
         elapsed_s = max(0.0, time_s - self._time_s)
         self.look, self._time_s = look, time_s
         anchors = self._balance.anchors(look, frame)
-        head.update(anchors, look.patch, time_s)
+        head.update(anchors, stride.flow, time_s)
         view_deg = head.pose.view_deg()
 
         person = self.person
@@ -126,7 +126,7 @@ class Track:
         self._stall.update(frame, look.box, had_life=person.life.expressed)
         self._update_cover(look, time_s)
         reasons = visibility.reasons_for(look, view_deg, self._covered, (frame.width, frame.height))
-        sure = look.sighting.logit > _SURE_LOGIT and reasons.pose != COVERED
+        sure = look.sighting.logit > visibility.SURE_LOGIT and reasons.pose != COVERED
         person.clear_s += elapsed_s * sure
         if self._stall.frozen:
             reasons = _ALL_FROZEN
@@ -152,7 +152,8 @@ class Track:
     ) -> None:
         self._last_clear = look, view_deg
         self.person.life.update(look, view_deg, time_s)
-        if abs(view_deg[0]) < _FITTING_YAW_DEG and abs(view_deg[1]) < _FITTING_PITCH_DEG:
+        frontal = abs(view_deg[0]) < _FITTING_YAW_DEG and abs(view_deg[1]) < _FITTING_PITCH_DEG
+        if frontal and look.is_whole:
             self._head.fitter.offer(anchors, look.sighting.points, view_deg, time_s)
         if time_s - self._reviewed_s < _REVIEW_S:
             return

@@ -14,6 +14,9 @@ PATH = Path(__file__).with_name("cover.npz")
 
 COVERED_ODDS = np.array([0.8, 0.8, 2.0, 2.0, 0.4], np.float32)
 """Log odds above which each part counts as covered. A fringe alone makes brows doubtful."""
+SURE_LOGIT = 8.0
+# Below this the mesh is guessing. So is one that isn't sure and misses an eye and the mouth:
+# it may have slid off a profile, and would then read a frontal face.
 _LEAST_LOGIT = 2.0
 
 # Between the outer eye corners: for each part, and then for the pose.
@@ -33,6 +36,7 @@ def reasons_for(
 ) -> Reasons:
     """`covered` follows `landmarks.PARTS`, and `size` is the picture's width and height."""
     yaw, pitch = view_deg
+    lacks_two = covered[4] and (covered[0] or covered[1])
     return _reasons(
         _outside(look, size),
         tuple(covered),
@@ -41,7 +45,7 @@ def reasons_for(
         left_far=yaw < -_FAR_SIDE_DEG,
         right_far=yaw > _FAR_SIDE_DEG,
         lost=max(abs(yaw), abs(pitch)) > _POSE_DEG,
-        guessing=look.sighting.logit < _LEAST_LOGIT,
+        guessing=look.sighting.logit < (SURE_LOGIT if lacks_two else _LEAST_LOGIT),
     )
 
 

@@ -10,7 +10,7 @@ from mien.face.crops import shrunk
 from mien.face.face import Face
 from mien.face.rigid import Quaternion, Vector
 from mien.face.surface import Surface
-from mien.kernels import kernel
+from mien.kernels import brief_kernel
 from mien.video import Frame
 
 # The surface is smooth, so it is projected at one pixel in this many and interpolated between.
@@ -73,7 +73,7 @@ class FrontalWarp:
         return cv2.blendLinear(picture, cv2.flip(picture, 1), 1 - shares, shares)
 
 
-@kernel
+@brief_kernel
 def _project(
     points_mm: np.ndarray,
     q: Quaternion,

@@ -8,11 +8,11 @@ import numpy as np
 
 from mien import actions
 from mien.face import LANDMARKS_68, REASONS, Face, FaceSettings, FaceTracker
-from mien.face.crops import Box
 from mien.pipeline.face_store import FACE_RECORD, FEATURES, PARTS, RECORDS, TRACKS
 from mien.pipeline.settings import Settings
 from mien.results.columns import RecordLog
 from mien.video import Frame
+from mien.video.frame import Box
 
 _REASON_CODES = {reason: code for code, reason in enumerate((None, *REASONS))}
 _LANDMARKS_68 = np.array(LANDMARKS_68)
@@ -28,8 +28,8 @@ class FaceHalf:
         self._records = RecordLog(store / RECORDS, FACE_RECORD)
         self._features = actions.FeatureWriter(store / FEATURES)
 
-    def track(self, frame: Frame, heads: Iterable[Box], following: Frame | None) -> list[Face]:
-        return self.tracker.update(frame, heads, following)
+    def track(self, frame: Frame, heads: Iterable[Box], coming: Sequence[Frame]) -> list[Face]:
+        return self.tracker.update(frame, heads, coming)
 
     def store(self, frame: Frame, faces: Sequence[Face]) -> list[np.ndarray]:
         """Returns each face's features, as they were stored."""

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from mien.pipeline import source
 from mien.pipeline.interpret import interpret
 from mien.pipeline.measure import MASKS, Measurer
 from mien.pipeline.settings import Settings
-from mien.pipeline.threads import ahead
+from mien.pipeline.threads import BATCH, ahead, foreseen
 from mien.results import Result
 from mien.results.folder import MEASURED, edit_lock, publish
 from mien.results.writer import summarise_draft
@@ -49,6 +49,7 @@ def measure(
     threaded = threads != 1
     expected = round(video.span_s * video.fps) if video.span_s else None
     lead = min(_AHEAD_PX // (video.width * video.height), _MOST_AHEAD) + 1
+    foresight = 2 * BATCH if threaded and settings.only != "scene" else 0
     glimpses = () if settings.only == "face" else chain(video.glimpses(), [None])
     # Hashing and decoding begin while the halves are still being imported.
     with (
@@ -58,9 +59,8 @@ def measure(
     ):
         if glimpses:
             measurer.look_ahead(iter(decoded.__next__, None))
-        for done, (frame, following) in enumerate(pairwise(chain(decoded, [None])), 1):
-            assert frame
-            measurer.update(frame, following if threaded else None)
+        for done, (frame, coming) in enumerate(foreseen(filter(None, decoded), foresight), 1):
+            measurer.update(frame, coming)
             if progress:
                 progress(done, expected)
         digest = next(digests)

@@ -73,12 +73,12 @@ class Measurer:
         if self.scene:
             self.scene.look_ahead(glimpses)
 
-    def update(self, frame: Frame, following: Frame | None = None) -> Seen:
-        """Where the `following` frame is known, work on its faces begins on other threads."""
+    def update(self, frame: Frame, coming: Sequence[Frame] = ()) -> Seen:
+        """Where the `coming` frames are known, work on their faces begins on other threads."""
         self._frames.append((frame.index, round(frame.time_s, 6)))
         faces, view = [], None
         if self.face:
-            faces = self.face.track(frame, self.scene.heads if self.scene else (), following)
+            faces = self.face.track(frame, self.scene.heads if self.scene else (), coming)
             self._behind.run(partial(self._store_faces, frame, faces))
         if self.scene:
             view = self.scene.update(frame, [(face.track, face.box) for face in faces])

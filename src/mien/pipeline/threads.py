@@ -39,6 +39,16 @@ def ahead(items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
         pool.shutdown(cancel_futures=True)
 
 
+def foreseen(items: Iterator[Item], count: int) -> Iterator[tuple[Item, list[Item]]]:
+    """Each item with the `count` that follow it, or with all that are left."""
+    window = deque(islice(items, count))
+    for item in items:
+        window.append(item)
+        yield window.popleft(), list(window)
+    while window:
+        yield window.popleft(), list(window)
+
+
 @contextmanager
 def opencv_unthreaded() -> Iterator[None]:
     """On pictures this small, waking OpenCV's own threads costs more than they save."""
