@@ -23,7 +23,8 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"nsz", "arcp", "contract", "afn
 
 def kernel(function: Function, *, frees_gil: bool = True) -> Function:
     """Compile `function` at its first call, unless an earlier run has."""
-    compiled = numba.njit(function, nogil=frees_gil, no_cfunc_wrapper=True, **_OPTIONS)
+    options: dict[str, Any] = {"nogil": frees_gil, "no_cfunc_wrapper": True, **_OPTIONS}
+    compiled: Any = numba.njit(function, **options)
     compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
@@ -38,7 +39,7 @@ def subkernel(function: Function) -> Function:
 
     That spares each run the loading of one more kernel.
     """
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)
 
 
 class _Cache(caching.FunctionCache):

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 import pytest
 from clips import write_video
+from made_scenes import room
 
 import mien
-from mien.video import Video
+from mien.video import Video, read_masks
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +83,17 @@ def test_the_scene_half_alone_takes_no_picture_for_a_sitter(tmp_path, talking, e
     areas = {"screen": [[0, 0], [320, 0], [320, 262], [0, 262]]} if excluded else {}
     video = write_video(tmp_path / "wall.mp4", pictures, 30)
     assert mien.code(video, tmp_path, only="scene", excluded=areas).coding.persons == []
+
+
+def test_the_scene_half_alone_leaves_no_sitter_behind_at_a_cut(tmp_path, talking):
+    # In the second shot, a small thing moves where the face was.
+    after = [cv2.resize(room(), (320, 262)) for _ in range(40)]
+    for picture in after[20:]:
+        picture[100:140, 140:180] = 20
+    video = write_video(tmp_path / "cut.mp4", talking[:40] + after, 30)
+    result = mien.code(video, tmp_path, only="scene", masks=True)
+    assert result.people["frame"].to_pylist() == list(range(40))
+    assert not np.any(list(read_masks(result.folder / "masks.mkv"))[40:60])
 
 
 def test_a_merge_reaches_every_table(tmp_path, talking):

@@ -204,3 +204,13 @@ def test_a_white_sky_stays_background_while_the_ground_darkens():
     for gain in [1] * 50 + list(np.linspace(1, 0.5, 20)):
         camera.background = (room() * gain).astype(np.uint8)
         assert not camera.show(sky).any()
+
+
+def test_a_backdrop_too_vivid_for_rgb_stays_background_as_the_light_rises():
+    model, plain = SceneModel(), Frame.from_bgr(room())
+    for index, gain in enumerate([1] * 25 + [1.03] * 10):
+        y, u, v = plain.y.copy(), plain.u.copy(), plain.v.copy()
+        y[:40], u[:20], v[:20] = 204, 173, 47
+        frame = Frame(index, index / 25, (16 + gain * (y - 16.0)).round().astype(np.uint8), u, v)
+        assert not model.update(frame).mask.any()
+    assert model.view.expected.luma[60:].mean() > 1.02 * plain.y[60:].mean()

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import cv2
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,6 +15,8 @@ from mien.scene import SceneModel, Stages
 from mien.scene.neighbours import blur, grow
 from mien.scene.picture import Grid
 from mien.video import Frame
+
+compiled_blur = numba.njit(blur)
 
 
 def eventful_images():
@@ -167,7 +170,7 @@ def test_the_small_filters_match_their_definitions(height, width):
     plane = np.random.default_rng(width).integers(0, 256, (height, width), np.uint8)
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(plane, 1, "edge"), (3, 3))
     blurred = (windows * np.outer([1, 2, 1], [1, 2, 1])).sum(axis=(2, 3)) / 16
-    assert np.abs(blur(plane) - blurred).max() <= 0.5
+    assert np.abs(compiled_blur(plane) - blurred).max() <= 0.5
     assert (grow((plane > 240) * np.uint8(255)) == 255 * (windows > 240).any(axis=(2, 3))).all()
 
 

@@ -10,7 +10,7 @@ from mien.pipeline.spotting import SitterSpotter
 from mien.results.columns import RecordLog
 from mien.scene import SceneModel, SceneView
 from mien.scene.people.records import REGION, SIGHTING
-from mien.scene.people.tracker import PeopleTracker
+from mien.scene.people.tracker import Observed, PeopleTracker
 from mien.scene.people.zones import Zone
 from mien.video.frame import Box, Frame
 
@@ -28,6 +28,9 @@ def zones_of(polygons: Polygons) -> list[Zone]:
 
 
 class SceneHalf:
+    observed: Observed
+    """The tracker's findings in the latest frame."""
+
     def __init__(self, store: Path, settings: Settings, fps: float) -> None:
         self.model = SceneModel(fps=fps)
         self._excluded = zones_of(settings.excluded)
@@ -50,12 +53,13 @@ class SceneHalf:
 
     def update(self, frame: Frame, faces: Sequence[tuple[int, Box]]) -> SceneView:
         """`faces` has each face's track and box, in this frame."""
-        faces = [(track, box) for track, box in faces if not self._is_excluded(box)]
-        faces = self.tracker.believed(faces, frame.time_s)
+        faces = self.tracker.believed(self._allowed(faces), frame.time_s)
+        # The spotter needs this frame's mask, so the model gets its faces a frame late.
         boxes = [box for _, box in faces or self._spotted]
         view = self.model.update(frame, keep=self.tracker.kept, faces=boxes)
         if self._spotter:
-            faces = self._spotted = self._spotter.update(frame, view.cut, self._is_sitter)
+            spotted = self._spotter.update(frame, view.cut, self.model.hides)
+            faces = self._spotted = self._allowed(spotted)
         self.observed = sightings, regions, energies = self.tracker.update(view, frame.index, faces)
         if len(sightings):
             self._sightings.extend(sightings)
@@ -66,8 +70,8 @@ class SceneHalf:
             self._upsets.append((frame.index, view.light_change, view.camera_move, view.cut))
         return view
 
-    def _is_sitter(self, face: Box) -> bool:
-        return self.model.hides(face) and not self._is_excluded(face)
+    def _allowed(self, faces: Sequence[tuple[int, Box]]) -> list[tuple[int, Box]]:
+        return [(track, box) for track, box in faces if not self._is_excluded(box)]
 
     def _is_excluded(self, box: Box) -> bool:
         left, top, width, height = box

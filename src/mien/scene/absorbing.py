@@ -1,5 +1,7 @@
 """Foreground's ways back to the background, which the paper leaves open."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import uint32
 
@@ -44,6 +46,21 @@ _LEAST_FIGURE, _CLOSE_UP = 0.003, 0.08  # of the picture
 _MOST_OF_BODY = 0.4
 
 
+class Past(NamedTuple):
+    """What is known of each cell at a look."""
+
+    changed_s: np.ndarray
+    seen_s: np.ndarray
+    """For how long its reference has been seen."""
+    kept: np.ndarray
+    """As `Known.cells` gives it."""
+    bodies: np.ndarray
+    """The area of the body that last changed it, or 0."""
+    looked_s: float
+    """The time of the look before."""
+    time_s: float
+
+
 @kernel
 def judge(
     runs: np.ndarray,
@@ -51,17 +68,12 @@ def judge(
     outlines: np.ndarray,
     cells: np.ndarray,
     expected: np.ndarray,
-    changed_s: np.ndarray,
-    seen_s: np.ndarray,
-    kept: np.ndarray,
-    bodies: np.ndarray,
-    looked_s: float,
-    time_s: float,
+    past: Past,
     settling: bool,
 ) -> np.ndarray:
-    """A `VERDICT` on each blob. `looked_s` is the time of the last look."""
-    height, width = kept.shape
-    histories = _recall(runs, blobs, changed_s, seen_s, kept, bodies, looked_s, time_s)
+    """A `VERDICT` on each blob."""
+    height, width = past.kept.shape
+    histories = _recall(runs, blobs, past)
     one_sided = _one_sidedness(runs, len(blobs), cells, expected)
     verdicts = np.empty(len(blobs), VERDICT)
     for n in range(len(blobs)):
@@ -80,16 +92,8 @@ def judge(
 
 
 @subkernel
-def _recall(
-    runs: np.ndarray,
-    blobs: np.ndarray,
-    changed_s: np.ndarray,
-    seen_s: np.ndarray,
-    kept: np.ndarray,
-    bodies: np.ndarray,
-    looked_s: float,
-    time_s: float,
-) -> np.ndarray:
+def _recall(runs: np.ndarray, blobs: np.ndarray, past: Past) -> np.ndarray:
+    changed_s, seen_s, kept, bodies, looked_s, time_s = past
     histories = np.zeros(len(blobs), _HISTORY)
     for run in runs:
         history, share, y = histories[run.blob], 1 / blobs[run.blob].area, uint32(run.y)
@@ -171,15 +175,10 @@ def _is_body(history: Record, area: int, shapely: bool) -> bool:
 
 @kernel
 def mark_bodies(
-    runs: np.ndarray,
-    blobs: np.ndarray,
-    verdicts: np.ndarray,
-    changed_s: np.ndarray,
-    looked_s: float,
-    bodies: np.ndarray,
+    runs: np.ndarray, blobs: np.ndarray, verdicts: np.ndarray, past: Past
 ) -> np.ndarray:
-    """`bodies` brought up to date: for each foreground cell, the area of the blob that last changed
-    it while moving, if that was a body, or else 0."""
+    """`past.bodies` brought up to date: a moving blob marks the cells that it has just changed."""
+    bodies, changed_s, looked_s = past.bodies, past.changed_s, past.looked_s
     marked = np.zeros(bodies.shape, np.float32)
     for run in runs:
         verdict, y = verdicts[run.blob], uint32(run.y)

@@ -8,7 +8,7 @@ from numpy import float32, uint32
 from mien.kernels import kernel, subkernel
 from mien.scene.components import CELL
 from mien.scene.evidence import CHANGED, STRONG, brightness_tolerance
-from mien.scene.neighbours import grow
+from mien.scene.neighbours import blur, grow
 from mien.scene.picture import Picture
 from mien.scene.runs import find_blobs, find_runs, measure_blobs, paint
 
@@ -137,8 +137,9 @@ def _survey(
 
 
 @kernel
-def trace_outline(soft: np.ndarray, luma: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """The mask for each pixel, from the cells' mask blurred. At its edge each pixel has a say."""
+def trace_outline(cells: np.ndarray, luma: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The mask for each pixel, from that of the `cells`. At its edge each pixel has a say."""
+    soft = blur(cells)
     rows, columns = soft.shape
     mask = np.zeros(luma.shape, np.uint8)
     line, share = np.empty(columns + 2, np.uint16), np.empty(CELL * columns, np.uint16)

@@ -1,10 +1,15 @@
 """How strongly each cell differs from the reference, in brightness, colour and texture."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import float32, int16
 
 from mien.kernels import kernel, subkernel
-from mien.scene.picture import Picture, halve
+from mien.scene.light import find_flicker
+from mien.scene.neighbours import blur
+from mien.scene.picture import Picture, halve_into
+from mien.scene.stages import Stages
 from mien.video.frame import BLACK
 
 BRIGHTNESS, COLOUR, TEXTURE = range(3)  # the cues
@@ -23,8 +28,55 @@ _LIKENESS_START, _LIKENESS_SLOPE, _LEAST_KEPT = 0.4, 1.5, 0.4
 
 _PER_LOG_ODDS, _MOST_SWAY = 3.2, CHANGED - DOUBTFUL
 
+_PLAIN, _NO_CELLS = Stages(light=False, shadows=False), np.empty((0, 0), np.uint8)
+
+
+class Evidence(NamedTuple):
+    differences: np.ndarray
+    """(3, h, w) uint8: the size of each cell's difference in each cue."""
+    strength: np.ndarray
+    """(h, w) uint8: all cues together, over their tolerances, and blurred."""
+    flicker: float
+    """The share by which unsteady light is off."""
+
+
+def compare(
+    picture: Picture,
+    expected: Picture,
+    noise: np.ndarray,
+    stages: Stages = _PLAIN,
+    covered: np.ndarray = _NO_CELLS,
+) -> Evidence:
+    """With `stages.light`, flicker is measured where the background is not `covered`."""
+    planes = picture.luma, picture.cells, expected.luma, expected.cells, noise, covered
+    return Evidence(*_compare(*planes, stages.texture, stages.light, stages.shadows))
+
 
 @kernel
+def _compare(
+    luma: np.ndarray,
+    cells: np.ndarray,
+    expected_luma: np.ndarray,
+    expected: np.ndarray,
+    noise: np.ndarray,
+    covered: np.ndarray,
+    texture: bool,
+    light: bool,
+    shadows: bool,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    differences, level, flicker = np.zeros(cells.shape, np.uint8), expected[0], 0.0
+    _differences(cells, expected, differences)
+    if texture:
+        halve_into(_texture_change(luma, expected_luma), differences[TEXTURE])
+    if light:
+        flicker = find_flicker(differences[BRIGHTNESS], level, noise[BRIGHTNESS], covered)
+    strength = _weigh(differences, level, noise, 2 * flicker)
+    if shadows:
+        _discount_shadows(cells[0], level, strength)
+    return differences, blur(strength), flicker
+
+
+@subkernel
 def _texture_change(luma: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """The L1 gradient of the difference between two pictures."""
     height, width = luma.shape
@@ -44,7 +96,7 @@ def _texture_change(luma: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return change
 
 
-@kernel
+@subkernel
 def _differences(cells: np.ndarray, expected: np.ndarray, differences: np.ndarray) -> None:
     luma, blue, red = cells[0].ravel(), cells[1].ravel(), cells[2].ravel()
     luma0, blue0, red0 = expected[0].ravel(), expected[1].ravel(), expected[2].ravel()
@@ -57,23 +109,14 @@ def _differences(cells: np.ndarray, expected: np.ndarray, differences: np.ndarra
         colour[n] = min(int16(in_blue + in_red), int16(255))
 
 
-def differences(picture: Picture, expected: Picture, *, texture: bool = True) -> np.ndarray:
-    """(3, h, w) uint8: the size of each cell's difference in each cue."""
-    cues = np.zeros(picture.cells.shape, np.uint8)
-    _differences(picture.cells, expected.cells, cues)
-    if texture:
-        halve(_texture_change(picture.luma, expected.luma), cues[TEXTURE])
-    return cues
-
-
 @subkernel
 def brightness_tolerance(level: int, flicker: float) -> np.float32:
     lit = max(float32(level) - float32(BLACK), float32(0))
     return float32(_BRIGHTNESS_TOLERANCE) + float32(_PER_LEVEL + flicker) * lit
 
 
-@kernel
-def weigh(
+@subkernel
+def _weigh(
     differences: np.ndarray, expected: np.ndarray, noise: np.ndarray, flicker: float
 ) -> np.ndarray:
     """Evidence for each cell. `flicker` is the share by which unsteady light may be off."""
@@ -93,8 +136,8 @@ def weigh(
     return evidence
 
 
-@kernel
-def discount_shadows(luma: np.ndarray, expected: np.ndarray, evidence: np.ndarray) -> None:
+@subkernel
+def _discount_shadows(luma: np.ndarray, expected: np.ndarray, evidence: np.ndarray) -> None:
     """Weaken the evidence where the gradients of 3×3 cells correlate with the reference's.
 
     A shadow, a reflection or a patch of sun leaves the pattern of a surface; a body hides it.

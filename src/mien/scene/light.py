@@ -141,8 +141,8 @@ def gain_field(gains: np.ndarray, kinds: np.ndarray, overall: float) -> np.ndarr
     return overall * (1 + smooth[..., 0] / (smooth[..., 1] + _LOCAL_PRIOR))
 
 
-@kernel
-def flicker(
+@subkernel
+def find_flicker(
     difference: np.ndarray, expected: np.ndarray, noise: np.ndarray, covered: np.ndarray
 ) -> float:
     """The share of its brightness by which a fifth of the background is off, beyond its noise."""

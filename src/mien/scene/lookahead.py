@@ -8,13 +8,12 @@ import numpy as np
 from mien.scene.absorbing import THING_REST_S, has_human_shape
 from mien.scene.blobs import Patches, close_and_fill, find_patches
 from mien.scene.camera import LEAST_SHIFT_PX, find_edges, find_shift
-from mien.scene.evidence import CHANGED, differences, weigh
+from mien.scene.evidence import CHANGED, compare
 from mien.scene.light import compare_tiles, count_alike, gain_field, is_another_scene, overall_gain
-from mien.scene.neighbours import blur, grow
+from mien.scene.neighbours import grow
 from mien.scene.picture import Picture, spread
 from mien.scene.reference import FIRST_NOISE, Reference
 
-_SAME = 12  # grey levels, summed over Y, U and V
 _SAME_LIGHT = 1.25
 _TRUST_S = 2.0  # the result counts as seen for this long
 _WITNESSED = 0.7  # of a patch must look the same in another glimpse
@@ -50,17 +49,12 @@ def _matched(first: Picture, glimpses: list[Glimpse]) -> list[Glimpse]:
     return alike if len(alike) >= 4 else matched
 
 
-def _same(one: Picture, other: Picture) -> np.ndarray:
-    luma, blue, red = map(cv2.absdiff, one.cells, other.cells)
-    return cv2.add(cv2.add(luma, blue), red) < _SAME
-
-
 def _witnesses(pictures: list[Picture]) -> np.ndarray:
     """(n, h, w): for each cell of each picture, how many of the others show the same."""
     counts = np.zeros((len(pictures), *pictures[0].cells.shape[1:]), np.uint8)
     for n, one in enumerate(pictures):
         for m in range(n):
-            same = _same(one, pictures[m]).view(np.uint8)
+            same = one.matches(pictures[m]).view(np.uint8)
             cv2.add(counts[n], same, counts[n])
             cv2.add(counts[m], same, counts[m])
     return counts
@@ -85,7 +79,10 @@ def _paste(picture: Picture, where: np.ndarray, target: Picture) -> None:
 
 def _noise(pictures: list[Picture], best: Picture) -> np.ndarray:
     """Each cue's mean difference, from the lower third of its values: people are in the rest."""
-    ranked = np.stack([differences(picture, best) for picture in pictures], axis=-1)
+    unknown = np.zeros(best.cells.shape, np.float32)
+    ranked = np.stack(
+        [compare(picture, best, unknown).differences for picture in pictures], axis=-1
+    )
     ranked.sort(kind="stable")
     low = ranked[..., (len(pictures) + 2) // 3].astype(np.float32)
     return np.stack([1.8 * cv2.blur(cue, (3, 3)) for cue in low])
@@ -93,7 +90,7 @@ def _noise(pictures: list[Picture], best: Picture) -> np.ndarray:
 
 def _patches(picture: Picture, best: Picture, noise: np.ndarray) -> Patches:
     """The places where `picture` differs from `best`."""
-    evidence = blur(weigh(differences(picture, best), best.cells[0], noise, 0.0))
+    evidence = compare(picture, best, noise).strength
     mask = close_and_fill(cv2.threshold(evidence, CHANGED, 255, cv2.THRESH_BINARY)[1])
     return find_patches(mask, evidence, picture, best)
 
@@ -137,7 +134,7 @@ def first_reference(now: Glimpse, glimpses: list[Glimpse]) -> tuple[Reference, n
     # A chair that is moved only later is background until then.
     rested = next((one for one in later if one.time_s > now.time_s + THING_REST_S), None)
     if rested:
-        unmoved = _share(patches, _same(first, rested.picture)) > 0.9
+        unmoved = _share(patches, first.matches(rested.picture)) > 0.9
         shapely = [has_human_shape(b, *patches.mask.shape) for b in patches.blobs.view(np.recarray)]
         _adopt(first, patches, unmoved & ~np.array(shapely, bool), best)
 

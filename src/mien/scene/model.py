@@ -24,7 +24,6 @@ from mien.video.frame import Box, Frame
 _EVENT_S = 1.0
 _LIGHT_EVENT = 0.1  # a log gain
 _CAMERA_EVENT_PX = 1.5
-_SD_PER_MEAN_DIFFERENCE = math.sqrt(math.pi / 2)
 
 
 @dataclass
@@ -199,7 +198,7 @@ class SceneModel:
             shot.doubt_reference(gain, time_s)
 
         if stages.reference:
-            if learn:
+            if learn and not cut:  # at a cut, the faces may still be those of the shot before
                 shot.seat(picture, known.faces, time_s)
             mask = shot.segment(picture, time_s, known, stages, learn)
         else:
@@ -215,7 +214,6 @@ class SceneModel:
             cell_mask=shot.mask,
             components=shot.mixture.components,
             best=shot.mixture.best,
-            noise=_SD_PER_MEAN_DIFFERENCE * shot.typical_noise,
             shift_px=shift_px,
             gain=gain,
             light_change=light_change,

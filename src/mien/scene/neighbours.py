@@ -3,10 +3,10 @@
 import numpy as np
 from numpy import uint8, uint16
 
-from mien.kernels import kernel
+from mien.kernels import kernel, subkernel
 
 
-@kernel
+@subkernel
 def blur(plane: np.ndarray) -> np.ndarray:
     """A binomial blur of a uint8 plane, with its edges drawn out."""
     height, width = plane.shape

@@ -8,17 +8,29 @@ import cv2
 import numpy as np
 
 from mien.errors import MienError
-from mien.kernels import kernel
+from mien.kernels import kernel, subkernel
 from mien.scene.components import CELL
 from mien.video.frame import WHITE, Box, Frame
 
 _MOST_PIXELS = 112_000
 _LEAST_SIDE = 16
+_SAME = 12  # grey levels, summed over Y, U and V
 
 
-def halve(pixels: np.ndarray, cells: np.ndarray | None = None) -> np.ndarray:
+def halve(pixels: np.ndarray) -> np.ndarray:
     """The mean of each cell's pixels."""
-    return cv2.resize(pixels, None, cells, 1 / CELL, 1 / CELL, cv2.INTER_AREA)
+    return cv2.resize(pixels, None, None, 1 / CELL, 1 / CELL, cv2.INTER_AREA)
+
+
+@subkernel
+def halve_into(pixels: np.ndarray, cells: np.ndarray) -> None:
+    """`halve` for a uint8 plane, within a kernel."""
+    pairs = pixels.view(np.uint16)
+    for y in range(cells.shape[0]):
+        for x in range(cells.shape[1]):
+            upper, lower = pairs[2 * y, x], pairs[2 * y + 1, x]
+            total = np.uint16((upper & 255) + (upper >> 8) + (lower & 255) + (lower >> 8) + 2)
+            cells[y, x] = total >> 2
 
 
 def spread(cells: np.ndarray) -> np.ndarray:
@@ -26,9 +38,20 @@ def spread(cells: np.ndarray) -> np.ndarray:
     return cv2.resize(cells, None, None, CELL, CELL, cv2.INTER_NEAREST)
 
 
-def up_to_white(luma: np.ndarray) -> np.ndarray:
-    """A copy that stops at white, as not all cameras do."""
-    return cv2.threshold(luma, WHITE, WHITE, cv2.THRESH_TRUNC)[1]
+@kernel
+def _read_luma(shown: np.ndarray, luma: np.ndarray, cells: np.ndarray) -> None:
+    """Copy the brightness, stopping at white as not all cameras do, and average it for `cells`."""
+    source, target = shown.ravel(), luma.ravel()
+    for n in range(len(source)):
+        target[n] = min(source[n], np.uint8(WHITE))
+    halve_into(luma, cells[0])
+
+
+def _read_only(image: np.ndarray) -> np.ndarray:
+    """As a decoder's planes may be, so that a kernel compiles once for all."""
+    view = np.ascontiguousarray(image).view()
+    view.setflags(write=False)
+    return view
 
 
 def moved(planes: np.ndarray, right: int, down: int) -> np.ndarray:
@@ -47,10 +70,21 @@ class Picture:
 
     @classmethod
     def from_planes(cls, luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> Self:
-        cells = np.empty((3, *blue.shape), np.uint8)
-        halve(luma, cells[0])
-        cells[1], cells[2] = blue, red
-        return cls(luma, cells)
+        picture = cls(np.empty(luma.shape, np.uint8), np.empty((3, *blue.shape), np.uint8))
+        _read_luma(_read_only(luma), picture.luma, picture.cells)
+        picture.cells[1], picture.cells[2] = blue, red
+        return picture
+
+    @classmethod
+    def from_bgr(cls, image: np.ndarray) -> Self:
+        """`image` has whole cells."""
+        packed, (height, width) = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), image.shape[:2]
+        return cls.from_planes(packed[:height], *packed[height:].reshape(2, -1, width // CELL))
+
+    def matches(self, other: "Picture") -> np.ndarray:
+        """Which cells show the same in both pictures."""
+        luma, blue, red = map(cv2.absdiff, self.cells, other.cells)
+        return cv2.add(cv2.add(luma, blue), red) < _SAME
 
     @property
     def yuv(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -107,14 +141,13 @@ class Grid:
             return image[:height, :width]
         if self.scale == CELL:
             return halve(image[: height * CELL, : width * CELL])
-        lines = np.ascontiguousarray(image).reshape(len(image), -1)
-        lines.flags.writeable = False  # as a decoder's planes may be: the kernel compiles once
+        lines = _read_only(image).reshape(len(image), -1)
         small = np.empty((height, width, *image.shape[2:]), np.uint8)
         _average_blocks(lines, self.scale, small[0, 0].size, small.reshape(height, -1))
         return small
 
     def read_frame(self, frame: Frame) -> Picture:
-        luma = up_to_white(self._shrink(frame.y, CELL))
+        luma = self._shrink(frame.y, CELL)
         return Picture.from_planes(luma, self._shrink(frame.u, 1), self._shrink(frame.v, 1))
 
     def read_image(self, image: np.ndarray) -> Picture:
@@ -122,9 +155,7 @@ class Grid:
         small = self._shrink(image, CELL)
         if small.ndim == 2:
             small = cv2.cvtColor(small, cv2.COLOR_GRAY2BGR)
-        packed = cv2.cvtColor(small, cv2.COLOR_BGR2YUV_I420)
-        blue, red = packed[len(small) :].reshape(2, self.rows, self.columns)
-        return Picture.from_planes(packed[: len(small)], blue, red)
+        return Picture.from_bgr(small)
 
     def in_cells(self, box: Box) -> Box:
         left, top, width, height = (value / (self.scale * CELL) for value in box)

@@ -14,8 +14,8 @@ from mien.kernels import kernel
 from mien.scene.components import CELL
 from mien.scene.light import GLARE
 from mien.scene.neighbours import grow
-from mien.scene.picture import Picture, halve, spread, up_to_white
-from mien.video.frame import BLACK, NEUTRAL, Frame
+from mien.scene.picture import Picture, halve, spread
+from mien.video.frame import BLACK, NEUTRAL
 
 # The planes of `Reference.cells` after U and V. NOISE is the first of three, one for each cue.
 SEEN_S, NOISE = 2, 3
@@ -147,7 +147,7 @@ class Reference:
 
     def _render(self) -> None:
         luma, blue, red = (cv2.convertScaleAbs(_displaced(*plane)) for plane in self._planes())
-        self.expected = Picture.from_planes(up_to_white(luma), blue, red)
+        self.expected = Picture.from_planes(luma, blue, red)
 
     def learn_noise(self, differences: np.ndarray, covered: np.ndarray, step_s: float) -> None:
         _learn_noise(self.cells, differences, covered, step_s)
@@ -187,17 +187,18 @@ class Reference:
         self, gains: np.ndarray, overall: float, picture: Picture, covered: np.ndarray
     ) -> None:
         """`relight`, allowing for a camera that clips red, green and blue one by one."""
-        brighter = self.expected
+        before = self.expected
         self.relight(gains)
-        image = (self.expected if overall > 1 else brighter).to_bgr()
+        image = (self.expected if overall > 1 else before).to_bgr()
         clipped = cv2.inRange(halve(image), (0, 0, 0), (_NEARLY_CLIPPED,) * 3) == 0
         if not clipped.any():
             return
         doubt = _CLIPPING_NOISE * (max(overall, 1 / overall) - 1)
         np.maximum(self.noise, min(doubt, _UNSEEN_NOISE), out=self.noise, where=clipped)
         if overall > 1:
-            frame = Frame.from_bgr(image)
-            self._overwrite(Picture.from_planes(frame.y, frame.u, frame.v), clipped)
+            # A colour that already lay beyond red, green and blue was not clipped by its camera.
+            was_within = before.matches(Picture.from_bgr(before.to_bgr()))
+            self._overwrite(Picture.from_bgr(image), clipped & was_within)
         else:
             # What the glare hid is in the picture alone, and a bright sky stays white.
             shown = (picture.cells[0] >= GLARE) | (overall < _GLARE_FADES)

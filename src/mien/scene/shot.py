@@ -13,7 +13,7 @@ from mien.scene.assignment import BACK, FORE
 from mien.scene.components import BACKGROUND_ROWS, NONE
 from mien.scene.lookahead import Glimpse, first_reference
 from mien.scene.mixture import Mixture
-from mien.scene.neighbours import blur, grow
+from mien.scene.neighbours import grow
 from mien.scene.picture import Picture, halve, moved, spread
 from mien.scene.reference import FIRST_NOISE, Reference
 from mien.scene.stages import Stages
@@ -62,8 +62,6 @@ class Shot:
     """The background's least mean difference since the light and the camera were measured."""
     lit_s: float = -math.inf
     """When the light last changed much."""
-    typical_noise: float = 1.0
-    """The median over cells of the mean difference in brightness."""
     replaced: float = 0.0
     """The share of the picture that has been replaced since the background was built."""
 
@@ -151,10 +149,7 @@ class Shot:
         stirred = self.restless[head] | (self.mixture.changed_s[head] > self.started_s)
         if stirred.mean() < 0.1:  # a poster
             return False
-        expected, noise = self.reference.expected, self.reference.noise
-        strength = evidence.weigh(
-            evidence.differences(picture, expected), expected.cells[0], noise, 0.0
-        )
+        strength = evidence.compare(picture, self.reference.expected, self.reference.noise).strength
         return sitters.is_missed(face, strength > evidence.CHANGED, with_chest)
 
     def seat(self, picture: Picture, faces: Sequence[Box], time_s: float) -> None:
@@ -189,15 +184,9 @@ class Shot:
         """Find the foreground, and update the model. Returns the mask for each pixel."""
         reference, mixture, cells = self.reference, self.mixture, picture.cells
         expected = reference.expected
-        level = expected.cells[0]
-        differences = evidence.differences(picture, expected, texture=stages.texture)
-        flicker = 0.0
-        if stages.light:
-            flicker = light.flicker(differences[0], level, reference.noise[0], self.covered)
-        strength = evidence.weigh(differences, level, reference.noise, 2 * flicker)
-        if stages.shadows:
-            evidence.discount_shadows(cells[0], level, strength)
-        strength = blur(strength)
+        differences, strength, flicker = evidence.compare(
+            picture, expected, reference.noise, stages, self.covered
+        )
 
         _, doubtful = cv2.threshold(strength, evidence.DOUBTFUL, 255, cv2.THRESH_BINARY)
         mixture.assign(cells, doubtful, time_s)
@@ -227,7 +216,7 @@ class Shot:
             self.looked_s = time_s
 
         if stages.outline:
-            return blobs.trace_outline(blur(mask), picture.luma, expected.luma)
+            return blobs.trace_outline(mask, picture.luma, expected.luma)
         return spread(mask)
 
     def _absorb(
@@ -246,16 +235,16 @@ class Shot:
         kept = known.cells(mask.shape)
         if settling:
             kept |= self.earlier & sitters.BODY
+        past = absorbing.Past(changed_s, reference.seen_s, kept, self.bodies, self.looked_s, time_s)
 
         def judged(found: blobs.Patches) -> np.ndarray:
-            now = found.runs, found.blobs, found.outlines, picture.cells, expected.cells
-            past = changed_s, reference.seen_s, kept, self.bodies, self.looked_s
-            return absorbing.judge(*now, *past, time_s, settling)
+            pictures = picture.cells, expected.cells
+            return absorbing.judge(
+                found.runs, found.blobs, found.outlines, *pictures, past, settling
+            )
 
         verdicts = judged(patches)
-        self.bodies = absorbing.mark_bodies(
-            patches.runs, patches.blobs, verdicts, changed_s, self.looked_s, self.bodies
-        )
+        self.bodies = absorbing.mark_bodies(patches.runs, patches.blobs, verdicts, past)
         ghosts, things = verdicts["ghost"] & stages.ghosts, verdicts["thing"] & stages.things
         gone = patches.select(ghosts | things | verdicts["lamp"])
 
@@ -281,5 +270,3 @@ class Shot:
                 picture.cells, ~self.covered, _ADAPT_S / _BACKGROUND_MEMORY_S
             )
             self.adapted_s = time_s
-            sample = np.sort(reference.noise[evidence.BRIGHTNESS, ::8, ::8], axis=None)
-            self.typical_noise = float(sample[len(sample) // 2])

@@ -32,8 +32,6 @@ class SceneView:
     """Rows of `COMPONENT`. Each keeps its row while it lives; a row whose count is 0 is free."""
     best: np.ndarray
     """(2, H/2, W/2) int16: each cell's most probable background and foreground row, or -1."""
-    noise: float
-    """The typical standard deviation of a cell's luma in the background, in grey levels."""
     shift_px: tuple[float, float]
     """How far the camera moved the picture since the previous frame, in working pixels."""
     gain: float

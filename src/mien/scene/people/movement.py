@@ -178,13 +178,13 @@ def _list_changes(
             listed += _excess(pixel, light) > 0
     for n in range(start, listed):
         pixel = moved[np.uint32(n)]
-        y, x = np.uint32(pixel.y), np.uint32(pixel.x)
+        row, column = np.uint32(pixel.y), np.uint32(pixel.x)
         up, down = np.uint32(max(pixel.y - 1, 0)), np.uint32(min(pixel.y + 1, height - 1))
         back, on = np.uint32(max(pixel.x - 1, 0)), np.uint32(min(pixel.x + 1, width - 1))
-        edge_then = abs(widen(then[y, on]) - widen(then[y, back]))
-        edge_then += abs(widen(then[down, x]) - widen(then[up, x]))
-        edge_now = abs(widen(now[y, on]) - widen(now[y, back]))
-        edge_now += abs(widen(now[down, x]) - widen(now[up, x]))
+        edge_then = abs(widen(then[row, on]) - widen(then[row, back]))
+        edge_then += abs(widen(then[down, column]) - widen(then[up, column]))
+        edge_now = abs(widen(now[row, on]) - widen(now[row, back]))
+        edge_now += abs(widen(now[down, column]) - widen(now[up, column]))
         is_clear = _excess(pixel, light) > int(256 * _CONTRAST_SHARE) * min(edge_then, edge_now)
         moved[np.uint32(kept)] = pixel
         kept += is_clear
@@ -218,7 +218,7 @@ def _is_light(
             a, b = widen(then[y, x]), widen(now[y, x])
             sum_now, sum_then = sum_now + b, sum_then + a
             sum_both, sum_square = sum_both + a * b, sum_square + a * a
-    size = (bottom - top) * (right - left)
+    size = widen(bottom - top) * widen(right - left)
     mean_now, mean_then = sum_now / size, sum_then / size
     # Light scales a block's contrast by something from 1 to the ratio of its brightness.
     ratio = max(mean_now - BLACK, 4.0) / max(mean_then - BLACK, 4.0)

@@ -57,4 +57,4 @@ REGION = np.dtype(
 
 def are_seen(colours: np.ndarray) -> np.ndarray:
     """Which of a sighting's bands have a colour."""
-    return colours.any(axis=-1)
+    return colours.max(axis=-1) > 0

@@ -12,7 +12,7 @@ from mien.scene.people import bodies, contact, grouping, parts, sightings
 from mien.scene.people.bodies import BODY, MOST_BODIES
 from mien.scene.people.faces import FaceFilter, seat_faces
 from mien.scene.people.movement import LAG_S, Movement
-from mien.scene.people.records import PARTS, REGION, ROUNDING_S, SIGHTING
+from mien.scene.people.records import PART_COUNT, REGION, ROUNDING_S, SIGHTING
 from mien.scene.people.regrouping import Regrouper
 from mien.scene.people.sitters import Sitters
 from mien.scene.people.stature import STATURE, learn_stature
@@ -43,6 +43,9 @@ class PeopleTracker:
     tracks afterwards, and decides which are people.
     """
 
+    owners: np.ndarray
+    """(H, W) uint8: each pixel's `bodies.owner_code` in the latest frame, or 0."""
+
     def __init__(self, zones: Sequence[Zone] = (), excluded: Sequence[Zone] = ()) -> None:
         self._zones, self._excluded = zones, excluded
         self._bodies = np.zeros(MOST_BODIES, BODY)
@@ -52,7 +55,7 @@ class PeopleTracker:
         self.believed = FaceFilter(self._stature)
         """Call it once a frame, for the faces to give to the scene model and to `update`."""
         self._regrouper = Regrouper(self._bodies, self._stature, self._last_track)
-        self._sums = np.zeros((ROWS, len(PARTS)), parts.SUMS)
+        self._sums = np.zeros((ROWS, PART_COUNT), parts.SUMS)
         self._sightings = np.zeros(MOST_BODIES, SIGHTING)
         self._regions = np.zeros(_MOST_REGIONS, REGION)
         self._time_s: float | None = None
@@ -103,7 +106,6 @@ class PeopleTracker:
         )
 
         self.owners = self._nobody
-        """(H, W) uint8: each pixel's `bodies.owner_code`, or 0."""
         shown, records, regions = _NO_ROWS, self._sightings[:0], self._regions[:0]
         if len(runs) or self._used:
             self.owners = np.zeros(mask.shape, np.uint8)
@@ -149,10 +151,9 @@ class PeopleTracker:
             support = np.where(view.cell_mask, support, np.int16(NONE))
         state = self._bodies[: self._used], self._last_track
         picture = owned, support, view.components, view.cells, view.scale
+        when = frame, view.time_s, step_s
         results = self.owners, self._sums, self._sightings, self._regions
-        shown, region_count, kept, heads = _describe(
-            *state, *picture, frame, view.time_s, step_s, *results
-        )
+        shown, region_count, kept, heads = _describe(*state, *picture, *when, *results)
         self.kept, self.heads = kept.tolist(), heads.tolist()
         records = self._sightings[: len(shown)]
         while self._sitters.there_all_along:
