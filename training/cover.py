@@ -15,8 +15,9 @@ from sklearn.linear_model import LogisticRegression
 
 from mien.face import visibility
 from mien.face.crops import Window
+from mien.face.graphs import SIZE
 from mien.face.landmarks import PARTS
-from mien.face.mesh import SIZE, Mesh
+from mien.face.mesh import Mesh
 from mien.video import Frame
 from training.canonical_face import photographs
 from training.looks import Example, clip_frames, stills
@@ -32,7 +33,8 @@ def versions(
     """The parts' features and how much of each is hidden: clear, degraded, and twice occluded."""
     sighting = example.look.sighting
     yield sighting.part_features, np.zeros(len(PARTS))
-    crop = cv2.cvtColor(mesh.crop(example.frame, sighting.window), cv2.COLOR_RGB2BGR)
+    whole = example.look.whole_crop()
+    crop = Frame(0, 0.0, whole.luma, *whole.chroma()).to_bgr()
     to_crop = cv2.invertAffineTransform(sighting.window.matrix(SIZE))
     pixels = cv2.transform(sighting.points[None, :, :2], to_crop)[0]
     columns, rows = pixels.round().clip(0, SIZE - 1).astype(int).T

@@ -16,9 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.face import FaceSettings, FaceTracker, motion
-from mien.face.crops import Cropper
+from mien.face.crops import Crop
 from mien.face.flow import head_flow, skin_of
-from mien.face.mesh import SIZE, window_around
+from mien.face.graphs import SIZE
+from mien.face.mesh import window_around
 from mien.face.particles import DYNAMICS_PATH, Dynamics
 from mien.face.patch import Patch
 from mien.video import Video
@@ -42,15 +43,13 @@ class Steps(NamedTuple):
 
 
 def steps_in(path: Path) -> Steps:
-    video, crop = Video(path), Cropper(SIZE)
+    video = Video(path)
     tracker = FaceTracker(FaceSettings(pose_method="orthogonal_iteration", whole_mesh_s=0))
     steps, last, last_patch = [], None, None
     for frame in itertools.islice(video.frames(), FRAMES):
         face = max(tracker.update(frame), key=lambda face: face.outer_eye_px, default=None)
         if face:
-            window = window_around(face.landmarks_px)
-            crop(frame, window)
-            patch = Patch.from_crop(crop, window)
+            patch = Patch.of(Crop.of(frame, window_around(face.landmarks_px), SIZE))
             if last and last.track == face.track:
                 step = np.empty(motion.AXES)
                 motion.step_between(*last.pose, *face.pose, step)

@@ -30,7 +30,7 @@ class Heads(NamedTuple):
 
 def collect(examples: Iterable[Example]) -> Heads:
     rows = [
-        (person, group, likeness.raw_appearance(look.patch, look.reading))
+        (person, group, likeness.raw_appearance(look.whole_crop(), look.reading))
         for person, group, _, look in examples
     ]
     return Heads(*map(np.array, zip(*rows, strict=True)))

@@ -59,8 +59,10 @@ class _Cache(caching.FunctionCache):
 
 @cache
 def _stamp(folder: Path) -> tuple[str, str]:
-    """Changes with each release, and with each edit to a file of kernels in `folder`."""
-    sources = map(Path.read_bytes, sorted(folder.glob("*.py")))
+    """Changes with each release, and with each edit to the kernels of `folder` or the top one."""
+    sources = map(
+        Path.read_bytes, sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    )
     kernels = b"".join(source for source in sources if __name__.encode() in source)
     return __version__, hashlib.sha256(kernels).hexdigest()
 

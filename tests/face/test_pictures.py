@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from mien import models
 from mien.errors import MienError
 from mien.face import FaceSettings, FrontalWarp, Reasons, find_faces, landmarks, still
-from mien.face.crops import Cropper, Window
+from mien.face.crops import Crop, Window
+from mien.face.detector import Detector
 from mien.face.network import Graph, Network
 from mien.face.search import windows
 from mien.video import Frame
@@ -53,7 +54,9 @@ def test_a_crop_shows_a_spot_where_its_matrix_says(right, down, side, angle):
     )
     grey = np.full((450, 600), 128, np.uint8)
     window = Window(611 + right * side / 200, 437 + down * side / 200, side, angle)
-    spot = cv2.moments(Cropper(192)(Frame(0, 0.0, luma, grey, grey), window)[..., 1].copy())
+    rgb = np.empty((192, 192, 3), np.float32)
+    Crop.of(Frame(0, 0.0, luma, grey, grey), window, 192).write_rgb(rgb)
+    spot = cv2.moments(rgb[..., 1].copy())
     found = window.matrix(192) @ (spot["m10"], spot["m01"], spot["m00"]) / spot["m00"]
     assert found == pytest.approx((611, 437), abs=side / 192 / 4)
 
@@ -177,3 +180,17 @@ def test_small_faces_in_a_large_picture_are_found_up_to_a_limit(photograph, monk
     monkeypatch.setattr(still, "MOST_FACES", 2)
     with pytest.raises(MienError, match="More than 2 faces"):
         find_faces(Frame.from_bgr(picture))
+
+
+def test_a_crop_has_the_frames_colours(photograph):
+    frame, rgb = Frame.from_bgr(photograph), np.empty((100, 120, 3), np.float32)
+    Crop.of(frame, Window(127.5, 127.5, 192), 192).write_rgb(rgb, 8, 20, lowest=-1.0)
+    assert abs((rgb + 1) * 127.5 - frame.to_bgr()[52:152, 40:160, ::-1]).max() < 1.5
+
+
+@pytest.mark.parametrize("size", [(640, 360), (360, 640), (640, 480), (700, 130), (400, 400)])
+def test_the_detector_places_a_face_in_a_picture_of_any_shape(head, size):
+    height = size[1]
+    frame = Frame.from_bgr(head.draw(size=size, outer_eye_px=36, at_px=(90, height - 75)))
+    (found,) = Detector("detector_full")(frame, windows(*size)[0])
+    assert found.window[:2] == pytest.approx((90, height - 65), abs=10)

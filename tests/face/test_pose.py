@@ -109,10 +109,8 @@ def test_figure_2_more_particles_help_and_a_hundred_reach_a_pixel():
 
 @pytest.mark.parametrize("paper", [True, False])
 def test_figure_2_the_filter_beats_orthogonal_iteration_in_noise(paper):
-    filtered = simulated.error_px(
-        lambda *seen: simulated.by_particles(*seen, paper=paper), 4, runs=1
-    )
-    assert filtered < 0.85 * simulated.error_px(simulated.by_iteration, 4, runs=1)
+    filtered = simulated.error_px(lambda *seen: simulated.by_particles(*seen, paper=paper), 4)
+    assert filtered < 0.85 * simulated.error_px(simulated.by_iteration, 4)
 
 
 def test_the_canonical_face_is_symmetric_and_life_size():

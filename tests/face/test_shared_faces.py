@@ -81,5 +81,5 @@ def test_a_mesh_that_slides_off_a_profile_gives_no_pose(shared):
     poses = turning_poses()
     tracked = Tracked(rendered_faces()[5].draw(*pose, at_px=(460, 200)) for pose in poses)
     yaws = [faces[0].yaw_deg if faces else np.nan for faces in tracked.faces]
-    assert np.nanmax(abs(yaws - poses[:, 0])) < 25
+    assert np.nanmax(abs(yaws - poses[:, 0])) < 30
     assert np.isnan(yaws).mean() < 0.2

@@ -23,20 +23,22 @@ class Basis:
     """Features are stored as int8 codes. A code times its `step` is the feature.
 
     `axes` holds each component's weights end to end, over its block's measurements, which run from
-    `starts` to `stops`. A code is their dot product less `centres`.
+    `starts` to `stops`. A code is their dot product times `gains`, less `centres`. The weights are
+    int16 because reading them from memory takes longer than using them.
     """
 
     identity: str
     axes: np.ndarray
     starts: np.ndarray
     stops: np.ndarray
+    gains: np.ndarray
     centres: np.ndarray
     steps: np.ndarray
 
     def encode(self, measurements: np.ndarray) -> np.ndarray:
         """From (side, measurement) to (side, component) codes."""
         codes = np.empty((2, len(self.steps)), np.int8)
-        _project(measurements, self.axes, self.starts, self.stops, self.centres, codes)
+        _project(measurements, self.axes, self.starts, self.stops, self.gains, self.centres, codes)
         return codes
 
 
@@ -52,7 +54,10 @@ def basis() -> Basis:
     ]
     starts, stops = np.array(bounds, np.uint64).T.copy()
     identity = hashlib.sha256(axes.tobytes() + centres.tobytes() + steps.tobytes()).hexdigest()
-    return Basis(identity[:16], axes.astype(np.float32), starts, stops, centres, steps)
+    counts, axes = (stops - starts).astype(int), axes.astype(np.float32)
+    gains = np.maximum.reduceat(np.abs(axes), counts.cumsum() - counts) / np.iinfo(np.int16).max
+    axes = np.rint(axes / gains.repeat(counts)).astype(np.int16)
+    return Basis(identity[:16], axes, starts, stops, gains, centres, steps)
 
 
 @brief_kernel
@@ -61,16 +66,18 @@ def _project(
     axes: np.ndarray,
     starts: np.ndarray,
     stops: np.ndarray,
+    gains: np.ndarray,
     centres: np.ndarray,
     codes: np.ndarray,
 ) -> None:
     first = np.uint64(0)
     for component in range(len(starts)):
         start, count = starts[component], stops[component] - starts[component]
-        left = right = -centres[component]
+        left = right = np.float32(0.0)
         for at in range(count):
-            left += axes[first + at] * measurements[0, start + at]
-            right += axes[first + at] * measurements[1, start + at]
-        codes[0, component] = min(max(np.rint(left), -MOST_CODE), MOST_CODE)
-        codes[1, component] = min(max(np.rint(right), -MOST_CODE), MOST_CODE)
+            left += np.float32(axes[first + at]) * measurements[0, start + at]
+            right += np.float32(axes[first + at]) * measurements[1, start + at]
+        for side, total in enumerate((left, right)):
+            code = np.rint(gains[component] * total - centres[component])
+            codes[side, component] = min(max(code, -MOST_CODE), MOST_CODE)
         first += count

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,8 +11,7 @@ from mien.actions import gabor
 from mien.actions.basis import basis
 from mien.actions.regions import REGIONS, measure_halves
 from mien.errors import MienError
-from mien.face import REASONS, Face, FrontalWarp, rigid
-from mien.face.landmarks import ANCHORS
+from mien.face import REASONS, Face, FrontalWarp
 from mien.video import Frame
 
 FORMAT = 1
@@ -40,16 +38,8 @@ _ROWS_IN_PIECE = 2048
 
 
 def frontal_picture(frame: Frame, face: Face) -> np.ndarray:
-    """The view that the regions are laid out on.
-
-    It samples the person's shape in its pose, with each anchor moved across the line of sight onto
-    this frame's landmark. Anchors lie on bone, so that follows no expression, and it keeps errors
-    of pose and refits of shape from sliding the brows about.
-    """
-    (anchors_mm, camera), pose = face.geometry, face.pose
-    seen = camera.rays(face.landmarks_px[ANCHORS]) * pose.apply(anchors_mm)[:, 2:]
-    pinned = (seen - pose.translation_mm) @ rigid.rotation_matrix(pose.quaternion)
-    return _warp()(frame, replace(face, geometry=face.geometry._replace(anchors_mm=pinned)))
+    """The view that the regions are laid out on."""
+    return _warp()(frame, face, pinned=True)
 
 
 @cache

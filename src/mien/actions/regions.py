@@ -4,6 +4,7 @@ A region has three blocks of measurements: Gabor magnitudes, grey levels and lan
 picture's left half is mirrored, so that one basis and one classifier serve both halves.
 """
 
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from mien.actions import gabor
 from mien.face import canonical_face, landmarks
-from mien.kernels import brief_kernel
+from mien.kernels import kernel, subkernel
 
 GABOR, GREY, LANDMARKS = KINDS = ("gabor", "grey", "landmarks")
 
@@ -76,23 +77,7 @@ def measure_halves(picture: np.ndarray, landmarks_mm: np.ndarray) -> np.ndarray:
     Magnitudes enter by their square roots, which keeps faint wrinkles from being lost beside the
     brows. They are scaled to unit length in each region, so that speech can't change the brows'.
     """
-    equalised = gabor.equalise(picture)
-    grey = (equalised[:, ::2] + equalised[:, 1::2]).T
-    points = landmarks_mm[_sides(), :2].transpose(0, 2, 1)
-    points[0, 0] *= -1
-    values = np.concatenate(
-        [
-            np.sqrt(gabor.gabor_magnitudes(equalised)).reshape(2, -1),
-            np.stack([grey[_GREY_COLUMNS - 1 :: -1], grey[_GREY_COLUMNS:]]).reshape(2, -1),
-            points.reshape(2, -1),
-        ],
-        axis=1,
-        dtype=np.float32,
-    )
-    layout = _layout()
-    measurements = np.empty((2, len(layout.sources)), np.float32)
-    _gather(values, *layout[1:], measurements)
-    return measurements
+    return _measure(picture, landmarks_mm, _sides(), gabor.bank(), *_layout()[1:])
 
 
 @cache
@@ -134,15 +119,55 @@ def _layout() -> _Layout:
     )
 
 
-@brief_kernel
+@kernel
+def _measure(
+    picture: np.ndarray,
+    landmarks_mm: np.ndarray,
+    sides: np.ndarray,
+    filters: gabor.Bank,
+    sources: np.ndarray,
+    ends: np.ndarray,
+    runs: np.ndarray,
+    unit_length: np.ndarray,
+) -> np.ndarray:
+    equalised = gabor.equalise(picture)
+    values = _values(gabor.filtered(equalised, filters), equalised, landmarks_mm, sides)
+    return _gather(values, sources, ends, runs, unit_length)
+
+
+@subkernel
+def _values(
+    magnitudes: np.ndarray, equalised: np.ndarray, landmarks_mm: np.ndarray, sides: np.ndarray
+) -> np.ndarray:
+    """For each side: roots of magnitudes, grey columns from the middle out, and x and then y."""
+    count = sides.shape[1]
+    greys_at = magnitudes[0].size
+    points_at = greys_at + _GREY_COLUMNS * gabor.HEIGHT
+    values = np.zeros((2, points_at + 2 * count), np.float32)
+    for side in range(2):
+        own, outward = magnitudes[side].reshape(-1), 2 * side - 1
+        roots, greys, points = values[side], values[side, greys_at:], values[side, points_at:]
+        for n in range(greys_at):
+            roots[n] = math.sqrt(own[n])
+        for column in range(_GREY_COLUMNS):
+            x = gabor.WIDTH // 2 - 1 + outward * (2 * column + 1)
+            for row in range(gabor.HEIGHT):
+                greys[column * gabor.HEIGHT + row] = equalised[row, x] + equalised[row, x + 1]
+        for n in range(count):
+            points[n] = outward * landmarks_mm[sides[side, n], 0]
+            points[count + n] = landmarks_mm[sides[side, n], 1]
+    return values
+
+
+@subkernel
 def _gather(
     values: np.ndarray,
     sources: np.ndarray,
     ends: np.ndarray,
     runs: np.ndarray,
     unit_length: np.ndarray,
-    out: np.ndarray,
-) -> None:
+) -> np.ndarray:
+    out = np.zeros((2, len(sources)), np.float32)
     for side in range(2):
         for at in range(len(sources)):
             out[side, at] = values[side, sources[at]]
@@ -161,3 +186,4 @@ def _gather(
                     squares += out[side, np.uint64(at)] * out[side, np.uint64(at)]
                 for at in range(start, end):
                     out[side, np.uint64(at)] /= np.sqrt(squares)
+    return out

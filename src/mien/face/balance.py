@@ -12,9 +12,10 @@ import numpy as np
 from mien.face import bias, rigid
 from mien.face.canonical import anchor_twins
 from mien.face.crops import Window
+from mien.face.graphs import SIZE
 from mien.face.landmarks import ANCHORS
 from mien.face.look import Look
-from mien.face.mesh import SIZE, own_mesh
+from mien.face.mesh import own_mesh
 from mien.face.stride import FIRST_WHOLE_LOOKS
 from mien.video import Frame
 
@@ -30,26 +31,24 @@ class Balance:
         self._tries = self._count = 0
         self._first_s, self._next_s = math.inf, -math.inf
 
-    def anchors(self, look: Look, frame: Frame) -> np.ndarray:
+    def anchors(self, look: Look, time_s: float) -> np.ndarray:
         """`look.anchors` without the lean."""
-        time_s, reading = frame.time_s, look.reading
+        reading = look.reading
         if look.is_whole and time_s > self._next_s:
             self._tries, self._first_s = self._tries + 1, min(self._first_s, time_s)
             wait_s = min(time_s - self._first_s, _LONGEST_WAIT_S)
             self._next_s = time_s + wait_s * (self._tries >= FIRST_WHOLE_LOOKS)
-            half = (look.anchors - self._mirrored_anchors(look, frame)) / 2
+            half = (look.anchors - self._mirrored_anchors(look)) / 2
             lean_mm = rigid.moved(half, reading.mm_per_px, reading.to_head, (0.0, 0.0, 0.0))
             if lean_mm.std() < _MOST_LEAN_MM:  # or else one of the two looks went astray
                 self._count += 1
                 self._lean_mm += max(1 / self._count, _LEAST_SHARE) * (lean_mm - self._lean_mm)
         return look.anchors - reading.in_picture(self._lean_mm)
 
-    def _mirrored_anchors(self, look: Look, frame: Frame) -> np.ndarray:
-        mesh = own_mesh()
-        window, crop = look.sighting.window, mesh.crop
-        crop(frame, window)
-        mirrored = Frame(0, 0.0, *(cv2.flip(plane, 1) for plane in (crop.luma, *crop.chroma)))
-        points = mesh(mirrored, _WHOLE_CROP).points
+    def _mirrored_anchors(self, look: Look) -> np.ndarray:
+        crop, window = look.whole_crop(), look.sighting.window
+        mirrored = Frame(0, 0.0, *(cv2.flip(plane, 1) for plane in (crop.luma, *crop.chroma())))
+        points = own_mesh()(mirrored, _WHOLE_CROP).points
         x, y, depth = bias.corrected_anchors(bias.read(points))[anchor_twins()].T
         pixels = np.column_stack([SIZE - 1 - x, y, np.ones(len(x))]) @ window.matrix(SIZE).T
         return np.column_stack([pixels, depth * window.side / SIZE])

@@ -12,15 +12,17 @@ import numpy as np
 
 from mien.face import motion
 from mien.face.motion import AXES
-from mien.face.patch import Patch, Placement, level_at, place
+from mien.face.patch import Patch, Placement, place
 from mien.face.pose import Camera, Pose
 from mien.face.rigid import Quaternion, Vector
 from mien.face.surface import Surface
 from mien.kernels import brief_kernel, subkernel
+from mien.planes import sample
 
 _SPACING_MM = 3.5
 _MOST_ITERATIONS, _SETTLED_RAD, _SETTLED_MM = 6, 5e-4, 0.03
 _LEAST_NOISE_LEVELS = 0.3
+_AROUND = (0.0, 0.0), (0.5, 0.0), (-0.5, 0.0), (0.0, 0.5), (0.0, -0.5)
 
 
 class Flow(NamedTuple):
@@ -40,7 +42,7 @@ def _rigid_skin() -> Surface:
     """Nose, cheekbones, eye corners and upper forehead: what lids, brows and lips don't move."""
     x, y = np.meshgrid(np.arange(-16, 17) * _SPACING_MM, np.arange(-17, 12) * _SPACING_MM)
     eyes = (abs(abs(x) - 31) < 13) & (y < 9)
-    brows = (y > -42) & (y < -7)
+    brows = (y > -45) & (y < -7)
     cheeks = y > 42 - 0.45 * abs(x)
     kept = ~(brows | (eyes & (y >= -7)) | cheeks)
     return Surface(x[kept], y[kept])
@@ -55,7 +57,7 @@ def head_flow(
     before: Patch, pose: Pose, after: Patch, guess: Pose, skin_mm: np.ndarray, camera: Camera
 ) -> Flow:
     """The step from `pose`, which the head had in `before`, to `after`. It must be near `guess`."""
-    earlier, later = ((patch.planes[0], patch.from_rays(camera)) for patch in (before, after))
+    earlier, later = ((patch.luma, patch.from_rays(camera)) for patch in (before, after))
     return Flow(*_flow(*earlier, *pose, *later, *guess, skin_mm))
 
 
@@ -75,9 +77,9 @@ def _flow(
     count = len(levels)
     residuals, weights = np.zeros(count), np.zeros(count)
     for _ in range(_MOST_ITERATIONS):
+        now = sample(luma, *_places(from_rays, q, t, points_mm, 0.0, 0.0))
         for n in range(count):
-            x, y = place(from_rays, motion.seen_at(q, t, points_mm, n))
-            residuals[n] = levels[n] - level_at(luma, x, y)
+            residuals[n] = levels[n] - now[n]
         flicker, noise = _spread(residuals)
         variance = max(noise, _LEAST_NOISE_LEVELS) ** 2
         for n in range(count):
@@ -101,21 +103,33 @@ def _equations(
     luma: np.ndarray, from_rays: Placement, q: Quaternion, t: Vector, points_mm: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each place's brightness, and how a step of the head would change what is seen there."""
-    cos, sin, _, _ = from_rays
-    levels, rows = np.zeros(len(points_mm)), np.zeros((AXES, len(points_mm)))
-    row = np.zeros(AXES)
-    for n in range(len(points_mm)):
-        seen = motion.seen_at(q, t, points_mm, n)
-        x, y = place(from_rays, seen)
-        levels[n] = level_at(luma, x, y)
-        across = level_at(luma, x + 0.5, y) - level_at(luma, x - 0.5, y)
-        down = level_at(luma, x, y + 0.5) - level_at(luma, x, y - 0.5)
-        by_x = across * cos - down * sin
-        by_y = across * sin + down * cos
-        motion.slopes(t, seen, by_x, by_y, row)
-        for i in range(AXES):
-            rows[i, n] = row[i]
-    return levels, rows
+    (cos, sin, _, _), count = from_rays, points_mm.shape[1]
+    around = np.zeros((len(_AROUND), count))
+    for k, (right, down) in enumerate(_AROUND):
+        levels = sample(luma, *_places(from_rays, q, t, points_mm, right, down))
+        for n in range(count):
+            around[k, n] = levels[n]
+    rows = np.zeros((AXES, count))
+    for n in range(count):
+        across, down = around[1, n] - around[2, n], around[3, n] - around[4, n]
+        ray = motion.seen(q, t, points_mm[0, n], points_mm[1, n], points_mm[2, n])
+        row = motion.slopes(t, ray, across * cos - down * sin, across * sin + down * cos)
+        rows[0, n], rows[1, n], rows[2, n], rows[3, n], rows[4, n], rows[5, n] = row
+    return around[0], rows
+
+
+@subkernel
+def _places(
+    from_rays: Placement, q: Quaternion, t: Vector, points_mm: np.ndarray, right: float, down: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the points lie in a patch, moved `right` and `down`."""
+    xs, ys = np.empty(points_mm.shape[1], np.float32), np.empty(points_mm.shape[1], np.float32)
+    for n in range(len(xs)):
+        x, y = place(
+            from_rays, motion.seen(q, t, points_mm[0, n], points_mm[1, n], points_mm[2, n])
+        )
+        xs[n], ys[n] = x + right, y + down
+    return xs, ys
 
 
 @subkernel

@@ -5,11 +5,10 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
-from mien.face.stride import Stride, next_stride
+from mien.face.stride import Stride, Trace, next_trace, strides_of
 from mien.video import Frame
 
-BATCH = 8
-"""Frames are handed over this many at a time, so the tracker can use twice as many coming ones."""
+_BATCHES = 3  # into which the coming frames are split
 _MOST_LANES = 4
 
 
@@ -19,27 +18,46 @@ def lanes() -> Executor:
 
 
 class Foresight:
-    """A stride depends only on its frame and on the one before, so any thread can take it."""
+    """Batches of frames are traced one after another, and each is measured once it is traced.
 
-    def __init__(self, first: Stride, whole_mesh_s: float) -> None:
-        self.latest, self._whole_mesh_s = first, whole_mesh_s
-        self._ready: deque[Stride | None] = deque()
-        self._ordered: Future[deque[Stride | None]] | None = None
+    A trace depends only on its frame and on the trace before, so threads change no result.
+    """
+
+    def __init__(self, first: Trace, whole_mesh_s: float) -> None:
+        self._last: Trace | None = first
+        self._whole_mesh_s = whole_mesh_s
+        self._ready: deque[Stride] = deque()
+        self._measuring: deque[Future[list[Stride]]] = deque()
+        self._tracing: Future[list[Trace]] | None = None
+        self._begun = 0
+        """How many of the coming frames other threads have been given."""
 
     def take(self, frame: Frame, coming: Sequence[Frame], lanes: Executor) -> Stride | None:
         """The stride into `frame`, or None if the face is gone. `coming` must come next."""
-        if not self._ready:
-            self._ready = self._ordered.result() if self._ordered else self._through([frame])
-            batch = coming[len(self._ready) - 1 :][:BATCH] if self._ready[-1] else ()
-            self._ordered = lanes.submit(self._through, batch) if batch else None
-        return self._ready.popleft()
+        if self._begun:
+            self._begun -= 1
+        else:
+            self._ready.extend(strides_of(self._trace([frame])))
+        size = max(len(coming) // _BATCHES, 1)
+        while self._last and len(coming) - self._begun >= size:
+            batch, self._begun = coming[self._begun : self._begun + size], self._begun + size
+            self._tracing = lanes.submit(self._trace, batch, self._tracing)
+            self._measuring.append(lanes.submit(_measured, self._tracing))
+        if not self._ready and self._measuring:
+            self._ready.extend(self._measuring.popleft().result())
+        return self._ready.popleft() if self._ready else None
 
-    def _through(self, frames: Sequence[Frame]) -> deque[Stride | None]:
-        strides: deque[Stride | None] = deque()
+    def _trace(self, frames: Sequence[Frame], before: Future | None = None) -> list[Trace]:
+        """As far as the face can be followed."""
+        if before:
+            before.result()
+        traces = []
         for frame in frames:
-            stride = next_stride(self.latest, frame, self._whole_mesh_s)
-            strides.append(stride)
-            if stride is None:
-                break
-            self.latest = stride
-        return strides
+            self._last = self._last and next_trace(self._last, frame, self._whole_mesh_s)
+            if self._last:
+                traces.append(self._last)
+        return traces
+
+
+def _measured(tracing: Future[list[Trace]]) -> list[Stride]:
+    return strides_of(tracing.result())

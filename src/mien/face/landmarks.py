@@ -5,6 +5,9 @@ Left and right are the person's own: in a picture that isn't mirrored, the left 
 
 import numpy as np
 
+COUNT = 478
+SKIN = np.arange(468)
+"""All but the irises."""
 RIGHT_EYE_CORNERS, LEFT_EYE_CORNERS = (33, 133), (263, 362)
 """Outer, then inner."""
 OUTER_EYE_CORNERS = (RIGHT_EYE_CORNERS[0], LEFT_EYE_CORNERS[0])

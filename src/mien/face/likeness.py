@@ -12,6 +12,7 @@ import numpy as np
 
 from mien.face import rigid
 from mien.face.bias import Reading
+from mien.face.crops import Crop
 from mien.face.geometry import canonical_anchors
 from mien.face.patch import Patch
 from mien.face.pose import Camera
@@ -32,15 +33,16 @@ _FLAT_CONTRAST, _FLAT_COLOUR, _COLOUR_WEIGHT = 0.02, 1.0, 0.7
 _PIXELS = Camera(1.0, 0.0, 0.0)
 
 
-def raw_appearance(patch: Patch, reading: Reading) -> np.ndarray:
+def raw_appearance(crop: Crop, reading: Reading) -> np.ndarray:
     """The head in a frontal view, as local contrast and as colour about its mean."""
     # Rows of the rotation to the head are the picture's axes as seen from the head.
     to_picture = rigid.rotation_matrix(reading.to_head)[:, :2] / reading.mm_per_px
     pixels = (_cells_mm() - reading.shift_mm) @ to_picture
+    patch = Patch.of(crop)
     cos, sin, x, y = patch.from_rays(_PIXELS)
     halved = np.array([[cos, sin, x], [-sin, cos, y]]) / 2
     places = cv2.transform(pixels.astype(np.float32)[None], halved)
-    coarse = cv2.pyrDown(cv2.merge(list(patch.planes)))
+    coarse = cv2.pyrDown(cv2.merge([patch.luma, *crop.chroma()]))
     view = cv2.remap(coarse, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)[0]
     levels = view.astype(np.float32)
 
@@ -52,10 +54,10 @@ def raw_appearance(patch: Patch, reading: Reading) -> np.ndarray:
     return np.append((detail * _WEIGHTS).ravel()[_IN_HEAD], colour)
 
 
-def appearance(patch: Patch, reading: Reading) -> np.ndarray:
+def appearance(crop: Crop, reading: Reading) -> np.ndarray:
     """A unit vector, without what all heads share or what changes within one person."""
     mean, nuisances = _model()
-    vector = raw_appearance(patch, reading) - mean
+    vector = raw_appearance(crop, reading) - mean
     vector -= nuisances @ vector @ nuisances
     return vector / np.linalg.norm(vector)
 
@@ -67,7 +69,7 @@ def distance(appearances: np.ndarray, other: np.ndarray) -> float:
 
 @functools.cache
 def _cells_mm() -> np.ndarray:
-    return Surface(_XS, _YS).on(canonical_anchors())
+    return Surface(_XS, _YS).on(canonical_anchors()).T
 
 
 @functools.cache

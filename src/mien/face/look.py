@@ -6,7 +6,8 @@ import math
 import numpy as np
 
 from mien.face import bias, likeness
-from mien.face.crops import Window
+from mien.face.crops import Crop, Window
+from mien.face.graphs import SIZE
 from mien.face.landmarks import OUTER_EYE_CORNERS, PARTS
 from mien.face.mesh import Mesh, Sighting
 from mien.face.patch import Patch
@@ -33,19 +34,25 @@ class Look:
 
     @functools.cached_property
     def appearance(self) -> np.ndarray:
-        return likeness.appearance(self.patch, self.reading)
+        return likeness.appearance(self.whole_crop(), self.reading)
+
+    def whole_crop(self) -> Crop:
+        """What the whole mesh saw, or would have."""
+        crop = self.patch.crop
+        return crop if self.is_whole else Crop.of(crop.frame, self.sighting.window, SIZE)
 
 
 def look_at(mesh: Mesh, frame: Frame, window: Window, *, settled: bool = True) -> Look | None:
     """None if the mesh sees no face. A window that the mesh didn't choose isn't `settled`."""
     for _ in range(_MOST_TRIES):
-        sighting = mesh(frame, window)
+        crop = Crop.of(frame, window, SIZE)
+        sighting = mesh.read(crop)
         if not sighting.logit > 0:
             return None
         if settled and _fits(window, sighting.next_window):
             break
         window, settled = sighting.next_window, True
-    return Look(sighting, Patch.from_crop(mesh.crop, sighting.window))
+    return Look(sighting, Patch.of(crop))
 
 
 def _fits(window: Window, best: Window) -> bool:
@@ -58,14 +65,19 @@ def _fits(window: Window, best: Window) -> bool:
 
 @brief_kernel
 def _survey(points: np.ndarray, points_mm: np.ndarray) -> tuple[Box, float, tuple[float, float]]:
+    a, b = points[OUTER_EYE_CORNERS[0]], points[OUTER_EYE_CORNERS[1]]
+    outer_eye_px = math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
+    openings = _opening(points_mm, PARTS[0]), _opening(points_mm, PARTS[1])
+    return _bounds(points), outer_eye_px, openings
+
+
+@subkernel
+def _bounds(points: np.ndarray) -> Box:
     left, top, right, bottom = math.inf, math.inf, -math.inf, -math.inf
     for n in range(len(points)):
         left, right = min(left, points[n, 0]), max(right, points[n, 0])
         top, bottom = min(top, points[n, 1]), max(bottom, points[n, 1])
-    a, b = points[OUTER_EYE_CORNERS[0]], points[OUTER_EYE_CORNERS[1]]
-    outer_eye_px = math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
-    openings = _opening(points_mm, PARTS[0]), _opening(points_mm, PARTS[1])
-    return (left, top, right - left, bottom - top), outer_eye_px, openings
+    return left, top, right - left, bottom - top
 
 
 @subkernel

@@ -46,18 +46,22 @@ def step_between(q: Quaternion, t: Vector, to_q: Quaternion, to_t: Vector, out: 
 @subkernel
 def seen_at(q: Quaternion, t: Vector, points: np.ndarray, n: int) -> Vector:
     """The x and y at depth 1 of the ray to one of `points`, and that point's depth."""
-    x, y, z = rotated(q, points[n, 0], points[n, 1], points[n, 2])
+    return seen(q, t, points[n, 0], points[n, 1], points[n, 2])
+
+
+@subkernel
+def seen(q: Quaternion, t: Vector, x: float, y: float, z: float) -> Vector:
+    x, y, z = rotated(q, x, y, z)
     return (x + t[0]) / (z + t[2]), (y + t[1]) / (z + t[2]), z + t[2]
 
 
 @subkernel
-def slopes(t: Vector, seen: Vector, by_x: float, by_y: float, out: np.ndarray) -> None:
+def slopes(t: Vector, ray: Vector, by_x: float, by_y: float) -> tuple[float, ...]:
     """How `by_x` times a ray's x plus `by_y` times its y changes with each number of a step."""
-    a, b = by_x / seen[2], by_y / seen[2]
-    c = -a * seen[0] - b * seen[1]
-    x, y, z = seen[0] * seen[2] - t[0], seen[1] * seen[2] - t[1], seen[2] - t[2]
-    out[0], out[1], out[2] = y * c - z * b, z * a - x * c, x * b - y * a
-    out[3], out[4], out[5] = a, b, a * t[0] + b * t[1] + c * t[2]
+    a, b = by_x / ray[2], by_y / ray[2]
+    c = -a * ray[0] - b * ray[1]
+    x, y, z = ray[0] * ray[2] - t[0], ray[1] * ray[2] - t[1], ray[2] - t[2]
+    return y * c - z * b, z * a - x * c, x * b - y * a, a, b, a * t[0] + b * t[1] + c * t[2]
 
 
 @subkernel
@@ -120,13 +124,13 @@ def _gauss_newton(
     q: Quaternion, t: Vector, shape_mm: np.ndarray, rays: np.ndarray
 ) -> tuple[Quaternion, Vector, np.ndarray]:
     count = 2 * len(shape_mm)
-    row, rows, residuals = np.zeros(AXES), np.zeros((AXES, count)), np.zeros(count)
+    rows, residuals = np.zeros((AXES, count)), np.zeros(count)
     for _ in range(3):
         for n in range(len(shape_mm)):
-            seen = seen_at(q, t, shape_mm, n)
+            ray = seen_at(q, t, shape_mm, n)
             for axis in range(2):
-                slopes(t, seen, 1.0 - axis, float(axis), row)
-                residuals[2 * n + axis] = rays[n, axis] - seen[axis]
+                row = slopes(t, ray, 1.0 - axis, float(axis))
+                residuals[2 * n + axis] = rays[n, axis] - ray[axis]
                 for i in range(AXES):
                     rows[i, 2 * n + axis] = row[i]
         system = normal_equations(rows, residuals, np.ones(count))

@@ -5,7 +5,7 @@ import ctypes
 import os
 import struct
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,9 @@ from flatbuffers.table import Table
 
 # Where a table's fields stand in its vtable, from LiteRT's flatbuffer schema. The generated reader
 # takes several times longer to import than the whole cut takes.
-_MODEL_SUBGRAPHS = 8
-_GRAPH_INPUTS, _GRAPH_OUTPUTS, _GRAPH_OPERATORS = 6, 8, 10
+_MODEL_SUBGRAPHS, _MODEL_BUFFERS = 8, 12
+_GRAPH_TENSORS, _GRAPH_INPUTS, _GRAPH_OUTPUTS, _GRAPH_OPERATORS = 4, 6, 8, 10
+_TENSOR_BUFFER, _BUFFER_DATA = 8, 4
 _OPERATOR_INPUTS, _OPERATOR_OUTPUTS, _OPERATOR_CUSTOM_OPTIONS = 6, 8, 14
 
 _GREETED = threading.Lock()
@@ -24,16 +25,19 @@ _GREETED = threading.Lock()
 class Network:
     """One graph on one thread. `inputs` and `outputs` are its own memory, valid while it lives.
 
-    A graph of convolutions alone can be given another `shape` for its input.
+    A graph of convolutions alone can take `count` inputs at once, or of another `size`.
     """
 
-    def __init__(self, content: bytes, shape: Sequence[int] = ()) -> None:
+    def __init__(self, content: bytes, count: int = 1, size: Sequence[int] = ()) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
         with _without_greeting():
             interpreter = Interpreter(model_content=content, num_threads=1)
-            if shape:
-                interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], shape)
+            for tensor in interpreter.get_input_details():
+                _, *own_size, depth = tensor["shape"]
+                interpreter.resize_tensor_input(
+                    tensor["index"], [count, *(size or own_size), depth]
+                )
             interpreter.allocate_tensors()
         self.run = interpreter.invoke
         self.inputs, self.outputs = (
@@ -53,14 +57,27 @@ class Graph:
 
     def __init__(self, content: bytes) -> None:
         self._content = content
-        model = Table(content, struct.unpack_from("<I", content)[0])
-        self._graph = _tables(model, _MODEL_SUBGRAPHS)[0]
+        self._model = Table(content, struct.unpack_from("<I", content)[0])
+        self._graph = _tables(self._model, _MODEL_SUBGRAPHS)[0]
         self._operators = _tables(self._graph, _GRAPH_OPERATORS)
         self._maker = {
             tensor: number
             for number, operator in enumerate(self._operators)
             for tensor in _integers(operator, _OPERATOR_OUTPUTS)
         }
+
+    def with_constants(self, constants: Mapping[int, Sequence[int]]) -> bytes:
+        """A .tflite file in which these int32 tensors begin with other values."""
+        content, tensors = bytearray(self._content), _tables(self._graph, _GRAPH_TENSORS)
+        buffers = _tables(self._model, _MODEL_BUFFERS)
+        for number, values in constants.items():
+            tensor = tensors[number]
+            (buffer,) = struct.unpack_from(
+                "<I", content, tensor.Pos + tensor.Offset(_TENSOR_BUFFER)
+            )
+            start, _ = _vector(buffers[buffer], _BUFFER_DATA)
+            struct.pack_into(f"<{len(values)}i", content, start, *values)
+        return bytes(content)
 
     def options(self, tensor: int) -> dict:
         """The options of the custom operator that makes `tensor`."""

@@ -7,6 +7,7 @@ the optic flow, and be drawn toward the landmarks, with importance weights that 
 import functools
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from mien.kernels import brief_kernel, subkernel
 
 DYNAMICS_PATH = Path(__file__).with_name("head_dynamics.json")
 
+_STEPS_DRAWN = 32
 _NO_FLOW = Flow(np.zeros(AXES), np.zeros((AXES, AXES)))
 # Columns of a particle, and of a mood.
 _QUATERNION, _TRANSLATION, _VELOCITY, _PARTICLE_SIZE = 0, 4, 7, 13
@@ -57,6 +59,7 @@ class ParticleFilter:
         seed: int = 0,
     ) -> None:
         self._random = np.random.default_rng(seed)
+        self._draws: Iterator[tuple[np.ndarray, float]] = iter(())
         self._guidance = float(guided)
         self._memory_s = dynamics.memory_s
         self._stiffness = np.array(dynamics.speeds, float) ** -2
@@ -83,28 +86,20 @@ class ParticleFilter:
         `noise` is the rays' error at depth 1. `fit` is the best pose for these rays alone.
         """
         kept = math.exp(-elapsed_s / self._memory_s) if self._memory_s else 0.0
-        flow = flow or _NO_FLOW
-        log_weights, luck = _propose(
-            self._particles,
-            self._random.standard_normal((len(self._particles), AXES)),
-            self._moods,
-            self._mood_of,
-            self._stiffness / (elapsed_s**2 * (1 - kept**2)),
-            kept,
-            elapsed_s,
-            flow.step,
-            flow.information,
-            *fit.pose,
-            fit.curvature * (self._guidance / noise**2),
-        )
-        # A guided draw's luck has no bearing on its weight and averages to nothing. Leaving it out,
-        # and centring the children on the result, keeps sampling noise from building up.
-        luck *= self._guidance
-        evidence, offset = (shape_mm, rays, noise), self._random.random()
+        flow, (normals, offset) = flow or _NO_FLOW, next(self._draws, None) or self._draw_more()
+        dynamics = self._moods, self._mood_of, self._stiffness, kept, elapsed_s
+        guide = *fit.pose, fit.curvature, self._guidance / noise**2
+        weights = _propose(self._particles, normals, *dynamics, flow.step, flow.information, *guide)
         self._particles, q, t = _select(
-            self._particles, log_weights, luck, *evidence, *fit.pose, offset
+            self._particles, *weights, shape_mm, rays, noise, *fit.pose, offset
         )
         return Pose(q, t)
+
+    def _draw_more(self) -> tuple[np.ndarray, float]:
+        """For many steps at once, since each draw hands the GIL to another thread."""
+        normals = self._random.standard_normal((_STEPS_DRAWN, len(self._particles), AXES))
+        self._draws = zip(normals, self._random.random(_STEPS_DRAWN).tolist(), strict=True)
+        return next(self._draws)
 
 
 @subkernel
@@ -137,21 +132,22 @@ def _propose(
     flow_information: np.ndarray,
     fit_q: Quaternion,
     fit_t: Vector,
-    fit_information: np.ndarray,
+    curvature: np.ndarray,
+    guidance: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Step each particle by a draw from the product of three Gaussians: dynamics, flow and fit.
 
     Returns the logs of the dynamics' and flow's density over the density that was drawn from,
-    and each step's luck: how far it fell from the middle of that density.
+    and each guided step's luck: how far it fell from the middle of that density.
     """
     log_weights, factor = np.zeros(len(particles)), np.zeros((AXES, AXES))
     step, to_fit, luck = np.zeros(AXES), np.zeros(AXES), np.zeros((len(particles), AXES))
-    no_noise = np.zeros(AXES)
+    no_noise, briskness = np.zeros(AXES), 1 / (elapsed_s**2 * (1 - kept**2))
     for mood in range(len(moods)):
-        stiff, trust = 1 / moods[mood, _SPEED] ** 2, 1 / moods[mood, _FLOW_ERROR] ** 2
+        stiff, trust = briskness / moods[mood, _SPEED] ** 2, 1 / moods[mood, _FLOW_ERROR] ** 2
         for i in range(AXES):
             for j in range(AXES):
-                factor[i, j] = trust * flow_information[i, j] + fit_information[i, j]
+                factor[i, j] = trust * flow_information[i, j] + guidance * curvature[i, j]
             factor[i, i] += stiff * stiffness[i]
         motion.factorise(factor)
         constant = math.log(moods[mood, _SHARE]) + AXES / 2 * math.log(stiff)
@@ -170,7 +166,7 @@ def _propose(
                 step[i] = stiff * stiffness[i] * kept * elapsed_s * particle[_VELOCITY + i]
                 for j in range(AXES):
                     step[i] += trust * flow_information[i, j] * flow[j]
-                    step[i] += fit_information[i, j] * to_fit[j]
+                    step[i] += guidance * curvature[i, j] * to_fit[j]
             motion.solve(factor, luck[n], normals[n])
             motion.solve(factor, step, no_noise)
             for i in range(AXES):
@@ -185,6 +181,8 @@ def _propose(
                 particle[_VELOCITY + i] = step[i] / elapsed_s
             log_weights[n] = constant - surprise / 2
             _take_step(particle, step)
+    if not guidance:
+        luck.fill(0.0)
     return log_weights, luck
 
 
@@ -200,7 +198,11 @@ def _select(
     near_t: Vector,
     offset: float,
 ) -> tuple[np.ndarray, Quaternion, Vector]:
-    """The next generation, and the posterior mean."""
+    """The next generation, and the posterior mean.
+
+    A guided draw's luck has no bearing on its weight and averages to nothing. Leaving it out, and
+    centring the children on the result, keeps sampling noise from building up.
+    """
     weights = _weigh(particles, log_weights, shape_mm, rays, noise)
     q, t = _mean(particles, weights, luck, near_q, near_t)
     children = _reproduce(particles, weights, offset)

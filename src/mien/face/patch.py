@@ -1,44 +1,40 @@
-"""A small colour picture of a head, kept from the mesh's crop, that can be read by ray."""
+"""A small grey picture of a head, kept from the mesh's crop, that can be read by ray."""
 
-import math
 from typing import NamedTuple, Self
 
-import cv2
 import numpy as np
 
-from mien.face.crops import Cropper, Window, bilinear_cell
+from mien.face.crops import Crop
 from mien.face.pose import Camera
 from mien.face.rigid import Vector
 from mien.kernels import brief_kernel, subkernel
+from mien.planes import halve_into
 
 Placement = tuple[float, float, float, float]
 """Takes a ray's x and y at depth 1 to a place in a patch: a scaled cosine and sine, and a shift."""
 
+_FACE_PX = 58  # the side of a patch's middle, which shows nothing but face
+
 
 class Patch(NamedTuple):
-    """`planes` is (3, n, n) YUV, and shows `window`."""
+    """`luma` is that of `crop`, halved."""
 
-    planes: np.ndarray
-    window: Window
+    luma: np.ndarray
+    crop: Crop
 
     @classmethod
-    def from_crop(cls, crop: Cropper, window: Window) -> Self:
-        size = crop.size // 2
-        planes = np.empty((3, size, size), np.uint8)
-        cv2.resize(crop.luma, (size, size), planes[0], interpolation=cv2.INTER_AREA)
-        planes[1:] = crop.chroma
-        return cls(planes, window)
+    def of(cls, crop: Crop) -> Self:
+        return cls(_halved(crop.luma), crop)
 
     def from_rays(self, camera: Camera) -> Placement:
-        (focal, centre_x, centre_y), (x, y, side, angle) = camera, self.window
-        size = self.planes.shape[1]
-        cos, sin = size / side * math.cos(angle), size / side * math.sin(angle)
-        x, y, middle = centre_x - x, centre_y - y, (size - 1) / 2
-        return focal * cos, focal * sin, middle + cos * x + sin * y, middle + cos * y - sin * x
+        (focal, centre_x, centre_y), (cos, sin, left, top) = camera, self.crop.lattice
+        shrink = 0.5 / (cos * cos + sin * sin)
+        cos, sin, x, y = shrink * cos, shrink * sin, centre_x - left, centre_y - top
+        return focal * cos, focal * sin, cos * x + sin * y - 0.25, cos * y - sin * x - 0.25
 
     def change_to(self, other: Self) -> float:
         """About one minus the correlation of their middles, which show the face."""
-        return _change(self.planes[0], other.planes[0])
+        return _change(self.luma, other.luma)
 
 
 @subkernel
@@ -48,22 +44,21 @@ def place(from_rays: Placement, seen: Vector) -> tuple[float, float]:
 
 
 @brief_kernel
+def _halved(plane: np.ndarray) -> np.ndarray:
+    out = np.empty((len(plane) // 2, len(plane) // 2), np.uint8)
+    halve_into(plane, out, 0, 0)
+    return out
+
+
+@brief_kernel
 def _change(a: np.ndarray, b: np.ndarray) -> float:
-    margin = len(a) // 5
+    in_a, in_b = np.uint64((len(a) - _FACE_PX) // 2), np.uint64((len(b) - _FACE_PX) // 2)
     total = squares = differences = np.int64(0)
-    for i in range(margin, len(a) - margin):
-        for j in range(margin, len(a) - margin):
-            before, after = np.int32(a[i, j]), np.int32(b[i, j])
+    for i in range(np.uint64(_FACE_PX)):
+        for j in range(np.uint64(_FACE_PX)):
+            before, after = np.int32(a[in_a + i, in_a + j]), np.int32(b[in_b + i, in_b + j])
             total += before + after
             squares += before * before + after * after
             differences += (before - after) * (before - after)
-    count = 2 * (len(a) - 2 * margin) ** 2
+    count = 2 * _FACE_PX**2
     return differences / count / (squares / count - (total / count) ** 2 + 1)
-
-
-@subkernel
-def level_at(plane: np.ndarray, x: float, y: float) -> float:
-    j, i, right, down = bilinear_cell(x, y, len(plane), len(plane))
-    upper = plane[i, j] * (1 - right) + plane[i, j + 1] * right
-    lower = plane[i + 1, j] * (1 - right) + plane[i + 1, j + 1] * right
-    return upper + down * (lower - upper)

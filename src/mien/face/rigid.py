@@ -23,7 +23,7 @@ def turned(q: Quaternion, x: float, y: float, z: float) -> Quaternion:
 @subkernel
 def turn_between(start: Quaternion, end: Quaternion) -> Vector:
     """The inverse of `turned`."""
-    w, x, y, z = product(end, (start[0], -start[1], -start[2], -start[3]))
+    w, x, y, z = product(end, inverse(start))
     sine = math.sqrt(x * x + y * y + z * z)
     scale = math.copysign(2 * math.atan2(sine, abs(w)) / sine if sine > 1e-12 else 2.0, w)
     return scale * x, scale * y, scale * z
@@ -62,6 +62,7 @@ def rotation_matrix(q: Quaternion) -> np.ndarray:
     return np.array(rotation_rows(q))
 
 
+@subkernel
 def inverse(q: Quaternion) -> Quaternion:
     return q[0], -q[1], -q[2], -q[3]
 

@@ -33,7 +33,7 @@ def find_faces(frame: Frame, settings: FaceSettings | None = None) -> list[Face]
     looks = new_looks(frame, _networks.search.everywhere(frame), [])
     faces = []
     for number, look in enumerate(sorted(looks, key=lambda look: -look.outer_eye_px)):
-        anchors_mm, pose = lifted(Balance().anchors(look, frame), camera)
+        anchors_mm, pose = lifted(Balance().anchors(look, frame.time_s), camera)
         covered = (visibility.cover_margins(look) > 0).tolist()
         reasons = visibility.reasons_for(look, pose.view_deg(), covered, size)
         faces.append(measure(look, Geometry(anchors_mm, camera), pose, reasons, number, number))

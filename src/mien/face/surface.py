@@ -5,6 +5,7 @@ import numpy as np
 from mien.face import geometry
 from mien.face.canonical import canonical_face
 from mien.face.landmarks import RIGHT_IRIS
+from mien.kernels import brief_kernel
 
 _BLUR_MM = 5.0
 
@@ -17,16 +18,24 @@ class Surface:
         x, y = xs_mm.reshape(-1, 1), ys_mm.reshape(-1, 1)
         closeness = -((x - skin[:, 0]) ** 2 + (y - skin[:, 1]) ** 2) / (2 * _BLUR_MM**2)
         weights = np.exp(np.maximum(closeness - closeness.max(axis=1, keepdims=True), -30))
-        self._points_mm = np.column_stack([x, y, weights @ skin[:, 2] / weights.sum(axis=1)])
-        self._weights = geometry.interpolation_weights(self._points_mm)
-        self._points_mm -= self._weights @ geometry.canonical_anchors()
-        self._last: tuple[np.ndarray | None, np.ndarray] = None, self._points_mm
+        points_mm = np.column_stack([x, y, weights @ skin[:, 2] / weights.sum(axis=1)])
+        shares = geometry.interpolation_weights(points_mm)
+        offsets_mm = points_mm - shares @ geometry.canonical_anchors()
+        self._offsets_mm = np.ascontiguousarray(offsets_mm.T, np.float32)
+        self._shares = np.ascontiguousarray(shares.T, np.float32)
 
     def on(self, anchors_mm: np.ndarray) -> np.ndarray:
-        """The same places on the person who has these anchors, as (n, 3)."""
-        # A settled shape is the same array in every frame.
-        last_anchors, points_mm = self._last
-        if anchors_mm is not last_anchors:
-            points_mm = self._points_mm + self._weights @ anchors_mm
-            self._last = anchors_mm, points_mm
-        return points_mm
+        """The same places on the person who has these anchors, as (3, n)."""
+        return _bent(self._offsets_mm, self._shares, anchors_mm)
+
+
+@brief_kernel
+def _bent(offsets_mm: np.ndarray, shares: np.ndarray, anchors_mm: np.ndarray) -> np.ndarray:
+    """Equation 1: (3, n) offsets, plus (anchors, n) shares of each anchor."""
+    points_mm = offsets_mm.copy()
+    for axis in range(3):
+        for anchor in range(len(shares)):
+            place_mm = np.float32(anchors_mm[anchor, axis])
+            for n in range(shares.shape[1]):
+                points_mm[axis, n] += shares[anchor, n] * place_mm
+    return points_mm

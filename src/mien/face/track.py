@@ -15,7 +15,7 @@ from mien.face.look import Look
 from mien.face.person import Person, Roster
 from mien.face.pose import Camera
 from mien.face.stall import Stall
-from mien.face.stride import Stride, first_stride
+from mien.face.stride import Stride, first_trace
 from mien.video import Frame
 
 # One minus the correlation of two patches in a row. Below the first there was no cut.
@@ -42,9 +42,9 @@ class Track:
     ) -> None:
         self.number, self.look, self._roster = number, look, roster
         camera = Camera.for_picture(frame.width, frame.height, settings.focal_length_px)
-        self.foresight = Foresight(first_stride(look, frame, camera), settings.whole_mesh_s)
+        self.foresight = Foresight(first_trace(look, frame, camera), settings.whole_mesh_s)
         self._balance = Balance()
-        fitter = GeometryFitter(self._balance.anchors(look, frame), camera, frame.time_s)
+        fitter = GeometryFitter(self._balance.anchors(look, frame.time_s), camera, frame.time_s)
         self.person = Person(number, frame.time_s, look.sighting.next_window, fitter)
         roster.enter(self.person)
         self.person = roster.recognise(self.person, look.appearance)
@@ -116,7 +116,7 @@ class Track:
         look, time_s, head = stride.look, frame.time_s, self._head
         elapsed_s = max(0.0, time_s - self._time_s)
         self.look, self._time_s = look, time_s
-        anchors = self._balance.anchors(look, frame)
+        anchors = self._balance.anchors(look, time_s)
         head.update(anchors, stride.flow, time_s)
         view_deg = head.pose.view_deg()
 

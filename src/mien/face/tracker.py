@@ -52,7 +52,7 @@ class FaceTracker:
         detections = self._search.update(frame, known, places, urgent=bool(ended))
         for look in new_looks(frame, detections, known):
             track = Track(self._track_count, look, frame, self._roster, self._settings)
-            followed[track] = track.foresight.latest
+            followed[track] = Stride(look)
             self._track_count += 1
         self._tracks = list(followed)
 

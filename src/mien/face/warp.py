@@ -2,16 +2,17 @@
 
 import math
 
-import cv2
 import numpy as np
 
-from mien.face import motion
+from mien.face import motion, rigid
 from mien.face.crops import shrunk
 from mien.face.face import Face
+from mien.face.landmarks import ANCHORS
 from mien.face.rigid import Quaternion, Vector
 from mien.face.surface import Surface
-from mien.kernels import brief_kernel
-from mien.video import Frame
+from mien.kernels import brief_kernel, kernel, subkernel
+from mien.planes import read_only, sample
+from mien.video.frame import Frame
 
 # The surface is smooth, so it is projected at one pixel in this many and interpolated between.
 _NODE_STEP = 4
@@ -32,57 +33,123 @@ class FrontalWarp:
         self, width: int = 96, height: int = 112, mm_per_px: float = 1.45, eye_row: float = 40.0
     ) -> None:
         self.width, self.height, self.mm_per_px, self.eye_row = width, height, mm_per_px, eye_row
-        # A spare node all round, because enlarging doesn't extrapolate.
+        # A spare node all round, so that every pixel lies between nodes.
         columns, rows = (
             (np.arange(-1, math.ceil(side / _NODE_STEP) + 1) + 0.5) * _NODE_STEP - 0.5
             for side in (width, height)
         )
-        self._nodes = (len(rows), len(columns), 2)
+        self._columns = len(columns)
         self._surface = Surface(
             *np.meshgrid((columns - (width - 1) / 2) * mm_per_px, (rows - eye_row) * mm_per_px)
         )
-        self._across_mm = ((np.arange(width) - (width - 1) / 2) * mm_per_px).astype(np.float32)
-        self._hidden_deg = _HIDDEN_AT_MIDLINE_DEG - _HIDDEN_DEG_PER_MM * np.abs(self._across_mm)
+        self._across_mm = (np.arange(width) - (width - 1) / 2) * mm_per_px
 
-    def __call__(self, frame: Frame, face: Face) -> np.ndarray:
-        """The frame's luma, which runs from 16 to 235."""
+    def __call__(self, frame: Frame, face: Face, *, pinned: bool = False) -> np.ndarray:
+        """The frame's luma, which runs from 16 to 235.
+
+        If `pinned`, each anchor of the shape first moves across the line of sight onto this frame's
+        landmark. Anchors lie on bone, so that follows no expression, and it keeps errors of pose
+        and refits of shape from sliding the brows about.
+        """
         (anchors_mm, camera), pose = face.geometry, face.pose
-        nodes = np.empty(self._nodes, np.float32)
-        _project(self._surface.on(anchors_mm), *pose, *camera, nodes.reshape(-1, 2))
+        if pinned:
+            anchors_mm = _pinned(anchors_mm, *pose, *camera, face.landmarks_px)
+        nodes = _project(self._surface.on(anchors_mm), *pose, *camera).reshape(2, -1, self._columns)
         step = self.mm_per_px * camera.focal_px / pose.translation_mm[2]
-        x, y, width, height = cv2.boundingRect(nodes.reshape(-1, 2))
-        # Finer than for the networks: Gabor filters would see what little aliasing that leaves.
-        plane, left, top, factor = shrunk(frame.y, (x, y, width, height), step * 1.25)
-        if factor > 1:
-            nodes = (nodes - np.array([left, top], np.float32)) / np.float32(factor)
-        lookup = cv2.resize(nodes, None, fx=_NODE_STEP, fy=_NODE_STEP)
-        lookup = lookup[_NODE_STEP:, _NODE_STEP:][: self.height, : self.width]
-        picture = cv2.remap(plane, lookup, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        return self._with_visible_side(picture, pose.view_deg()[0])
+        picture = np.empty((self.height, self.width), np.uint8)
+        _draw(read_only(frame.y), nodes, step, self._across_mm, pose.view_deg()[0], picture)
+        return picture
 
     def locate(self, points_mm: np.ndarray) -> np.ndarray:
         """Where (n, 3) points of the canonical face lie in the picture, as columns and rows."""
         return points_mm[:, :2] / self.mm_per_px + ((self.width - 1) / 2, self.eye_row)
 
-    def _with_visible_side(self, picture: np.ndarray, yaw_deg: float) -> np.ndarray:
-        if abs(yaw_deg) <= self._hidden_deg[0]:
-            return picture
-        far = np.minimum(self._across_mm / math.copysign(_MIDLINE_MM, -yaw_deg), 1)
-        share = np.minimum((abs(yaw_deg) - self._hidden_deg) / _FADE_DEG, far)
-        shares = cv2.repeat(np.maximum(share, 0)[None], self.height, 1)
-        return cv2.blendLinear(picture, cv2.flip(picture, 1), 1 - shares, shares)
-
 
 @brief_kernel
-def _project(
-    points_mm: np.ndarray,
+def _pinned(
+    anchors_mm: np.ndarray,
     q: Quaternion,
     t: Vector,
     focal: float,
     x: float,
     y: float,
+    landmarks_px: np.ndarray,
+) -> np.ndarray:
+    pinned = np.zeros((len(ANCHORS), 3))
+    for n in range(len(ANCHORS)):
+        depth, pixel = motion.seen_at(q, t, anchors_mm, n)[2], landmarks_px[ANCHORS[n]]
+        right, down = (pixel[0] - x) * depth / focal, (pixel[1] - y) * depth / focal
+        point = rigid.rotated(rigid.inverse(q), right - t[0], down - t[1], depth - t[2])
+        pinned[n, 0], pinned[n, 1], pinned[n, 2] = point
+    return pinned
+
+
+@brief_kernel
+def _project(
+    points_mm: np.ndarray, q: Quaternion, t: Vector, focal: float, x: float, y: float
+) -> np.ndarray:
+    pixels = np.empty((2, points_mm.shape[1]), np.float32)
+    for n in range(points_mm.shape[1]):
+        ray = motion.seen(q, t, points_mm[0, n], points_mm[1, n], points_mm[2, n])
+        pixels[0, n], pixels[1, n] = x + focal * ray[0], y + focal * ray[1]
+    return pixels
+
+
+@kernel
+def _draw(
+    luma: np.ndarray,
+    nodes: np.ndarray,
+    step: float,
+    across_mm: np.ndarray,
+    yaw_deg: float,
     out: np.ndarray,
 ) -> None:
-    for n in range(len(points_mm)):
-        seen = motion.seen_at(q, t, points_mm, n)
-        out[n, 0], out[n, 1] = x + focal * seen[0], y + focal * seen[1]
+    """Sample between the nodes, about `step` pixels apart, and mirror in what the yaw hides."""
+    (height, width), (left, right), (top, bottom) = out.shape, _span(nodes[0]), _span(nodes[1])
+    # Finer than for the networks: Gabor filters would see what little aliasing that leaves.
+    plane, left, top, factor = shrunk(luma, (left, top, right - left, bottom - top), 1.25 * step)
+    xs = _between(nodes[0], left, factor, height, width)
+    ys = _between(nodes[1], top, factor, height, width)
+    levels, mirrored = sample(plane, xs, ys), np.zeros(width, np.float32)
+    for column in range(width):
+        hidden_deg = _HIDDEN_AT_MIDLINE_DEG - _HIDDEN_DEG_PER_MM * abs(across_mm[column])
+        far = across_mm[column] / math.copysign(_MIDLINE_MM, -yaw_deg)
+        mirrored[column] = max(min((abs(yaw_deg) - hidden_deg) / _FADE_DEG, far, 1.0), 0.0)
+    for row in range(height):
+        for column in range(width):
+            own = levels[np.uint64(row * width + column)]
+            twin = levels[np.uint64((row + 1) * width - 1 - column)]
+            out[row, column] = np.int32(own + mirrored[column] * (twin - own) + np.float32(0.5))
+
+
+@subkernel
+def _span(values: np.ndarray) -> tuple[float, float]:
+    least, most = math.inf, -math.inf
+    for value in values.ravel():
+        least, most = min(least, value), max(most, value)
+    return least, most
+
+
+@subkernel
+def _between(nodes: np.ndarray, origin: float, factor: int, height: int, width: int) -> np.ndarray:
+    """One coordinate of every pixel in a `shrunk` plane, from that of the nodes in the picture."""
+    lines, places = np.empty((len(nodes), width), np.float32), np.empty(height * width, np.float32)
+    for column in range(width):
+        j, right = _node_before(column)
+        for i in range(len(nodes)):
+            lines[i, column] = (
+                nodes[i, j] + right * (nodes[i, j + 1] - nodes[i, j]) - origin
+            ) / factor
+    for row in range(height):
+        i, down = _node_before(row)
+        for column in range(width):
+            above, below = lines[i, column], lines[i + 1, column]
+            places[np.uint64(row * width + column)] = above + np.float32(down) * (below - above)
+    return places
+
+
+@subkernel
+def _node_before(pixel: int) -> tuple[int, float]:
+    """And how far toward the next node the pixel lies."""
+    place = (pixel + 0.5) / _NODE_STEP + 0.5
+    return int(place), place - int(place)

@@ -4,7 +4,6 @@ import logging
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,12 @@ from mien.pipeline import source
 from mien.pipeline.interpret import interpret
 from mien.pipeline.measure import MASKS, Measurer
 from mien.pipeline.settings import Settings
-from mien.pipeline.threads import BATCH, ahead, foreseen
+from mien.pipeline.threads import ahead, foreseen
 from mien.results import Result
 from mien.results.folder import MEASURED, edit_lock, publish
 from mien.results.writer import summarise_draft
 from mien.video import Video
+from mien.video.live import LiveVideo
 
 # Called with the frames done so far, and about how many there are in all, if that is known.
 Progress = Callable[[int, int | None], None]
@@ -28,33 +28,33 @@ SOURCE_ENTRIES = ("input", "width", "height", "fps", "lost")
 
 # Decoding runs ahead by up to 90 MB of frames.
 _AHEAD_PX, _MOST_AHEAD = 60_000_000, 400
+# Faces are followed up to this many frames ahead of the tracker, and fewer if frames are large.
+_LEAST_COMING, _MOST_COMING = 24, 48
 # Up to this size one thread decodes faster than faces are tracked, and more only cost CPU time.
 _OUTRUNS_FACES_PX = 500_000
 
 _log = logging.getLogger(__name__)
 
 
-def open_video(path: Path, settings: Settings, threads: int = 0) -> Video:
+def open_video(path: Path, settings: Settings) -> Video:
     s = settings
-    opened = partial(Video, path, fps=s.fps, start_s=s.start_s, end_s=s.end_s, fields=s.fields)
-    video = opened(threads=threads)
-    is_small = video.width * video.height <= _OUTRUNS_FACES_PX
-    return opened(threads=1) if is_small and s.only != "scene" and threads != 1 else video
+    return Video(path, fps=s.fps, start_s=s.start_s, end_s=s.end_s, fields=s.fields)
 
 
 def measure(
     video: Video, draft: Path, settings: Settings, *, threads: int, progress: Progress | None = None
 ) -> dict[str, Any]:
     """Run stage one. Returns the `SOURCE_ENTRIES` of `run.json`."""
-    threaded = threads != 1
+    threaded, has_faces, pixels = threads != 1, settings.only != "scene", video.width * video.height
     expected = round(video.span_s * video.fps) if video.span_s else None
-    lead = min(_AHEAD_PX // (video.width * video.height), _MOST_AHEAD) + 1
-    foresight = 2 * BATCH if threaded and settings.only != "scene" else 0
+    lead = min(_AHEAD_PX // pixels, _MOST_AHEAD) + 1
+    foresight = min(max(lead, _LEAST_COMING), _MOST_COMING) if threaded and has_faces else 0
     glimpses = () if settings.only == "face" else chain(video.glimpses(), [None])
+    frames = video.frames(1 if has_faces and pixels <= _OUTRUNS_FACES_PX else threads)
     # Hashing and decoding begin while the halves are still being imported.
     with (
         ahead(map(source.content_hash, [video.path]), int(threaded)) as digests,
-        ahead(chain(glimpses, video.frames()), lead * threaded) as decoded,
+        ahead(chain(glimpses, frames), lead * threaded) as decoded,
         Measurer(draft, settings, video.fps, threaded=threaded) as measurer,
     ):
         if glimpses:
@@ -63,14 +63,14 @@ def measure(
             measurer.update(frame, coming)
             if progress:
                 progress(done, expected)
-        digest = next(digests)
-    return {
-        "input": {"sha256": digest},
-        "width": video.width,
-        "height": video.height,
-        "fps": video.fps,
-        "lost": [asdict(span) for span in video.lost],
-    }
+        return source_entries(video, sha256=next(digests))
+
+
+def source_entries(video: Video | LiveVideo, **identity: str) -> dict[str, Any]:
+    """The `SOURCE_ENTRIES` of a video that has been read to its end."""
+    lost = [asdict(span) for span in video.lost]
+    values = identity, video.width, video.height, video.fps, lost
+    return dict(zip(SOURCE_ENTRIES, values, strict=True))
 
 
 def carry_over(earlier: Result, draft: Path) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import logging
 import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
 from datetime import datetime
 from itertools import chain, count
 from pathlib import Path
@@ -95,13 +94,8 @@ def code_live(
                 for news in _follow(video, coder, settings.end_s or math.inf):
                     tell(news)
             video.close()
-            measured = {
-                "input": {"live": video.source.kind, "started": started.isoformat()},
-                "width": video.width,
-                "height": video.height,
-                "fps": video.fps,
-                "lost": [asdict(span) for span in video.lost],
-            }
+            identity = {"live": video.source.kind, "started": started.isoformat()}
+            measured = job.source_entries(video, **identity)
             job.finish(draft, folder, settings, measured, report)
     return folder
 

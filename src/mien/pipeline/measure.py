@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from mien.pipeline.settings import Settings
-from mien.pipeline.threads import Behind, opencv_unthreaded
+from mien.pipeline.threads import Behind, libraries_unthreaded
 from mien.results.columns import RecordLog
 from mien.results.folder import MEASURED
 from mien.video import Frame, MaskWriter
@@ -102,7 +102,7 @@ class Measurer:
     def __enter__(self) -> Self:
         from mien.kernels import announcing_compilation
 
-        self._exits.enter_context(opencv_unthreaded())
+        self._exits.enter_context(libraries_unthreaded())
         self._exits.enter_context(announcing_compilation())
         return self
 

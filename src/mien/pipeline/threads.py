@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 import cv2
+from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 
@@ -50,12 +51,13 @@ def foreseen(items: Iterator[Item], count: int) -> Iterator[tuple[Item, list[Ite
 
 
 @contextmanager
-def opencv_unthreaded() -> Iterator[None]:
-    """On pictures this small, waking OpenCV's own threads costs more than they save."""
+def libraries_unthreaded() -> Iterator[None]:
+    """On arrays this small, waking OpenCV's or BLAS's own threads costs more than they save."""
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
-        yield
+        with threadpool_limits(1, "blas"):
+            yield
     finally:
         cv2.setNumThreads(before)
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy import float32, int16
 
 from mien.kernels import kernel, subkernel
+from mien.planes import halve_into
 from mien.scene.light import find_flicker
 from mien.scene.neighbours import blur
-from mien.scene.picture import Picture, halve_into
+from mien.scene.picture import Picture
 from mien.scene.stages import Stages
 from mien.video.frame import BLACK
 
@@ -67,7 +68,7 @@ def _compare(
     differences, level, flicker = np.zeros(cells.shape, np.uint8), expected[0], 0.0
     _differences(cells, expected, differences)
     if texture:
-        halve_into(_texture_change(luma, expected_luma), differences[TEXTURE])
+        halve_into(_texture_change(luma, expected_luma), differences[TEXTURE], 0, 0)
     if light:
         flicker = find_flicker(differences[BRIGHTNESS], level, noise[BRIGHTNESS], covered)
     strength = _weigh(differences, level, noise, 2 * flicker)

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from mien.errors import MienError
-from mien.kernels import kernel, subkernel
+from mien.kernels import kernel
+from mien.planes import halve_into, read_only
 from mien.scene.components import CELL
 from mien.video.frame import WHITE, Box, Frame
 
@@ -22,17 +23,6 @@ def halve(pixels: np.ndarray) -> np.ndarray:
     return cv2.resize(pixels, None, None, 1 / CELL, 1 / CELL, cv2.INTER_AREA)
 
 
-@subkernel
-def halve_into(pixels: np.ndarray, cells: np.ndarray) -> None:
-    """`halve` for a uint8 plane, within a kernel."""
-    pairs = pixels.view(np.uint16)
-    for y in range(cells.shape[0]):
-        for x in range(cells.shape[1]):
-            upper, lower = pairs[2 * y, x], pairs[2 * y + 1, x]
-            total = np.uint16((upper & 255) + (upper >> 8) + (lower & 255) + (lower >> 8) + 2)
-            cells[y, x] = total >> 2
-
-
 def spread(cells: np.ndarray) -> np.ndarray:
     """Each cell's value at each of its pixels."""
     return cv2.resize(cells, None, None, CELL, CELL, cv2.INTER_NEAREST)
@@ -44,14 +34,7 @@ def _read_luma(shown: np.ndarray, luma: np.ndarray, cells: np.ndarray) -> None:
     source, target = shown.ravel(), luma.ravel()
     for n in range(len(source)):
         target[n] = min(source[n], np.uint8(WHITE))
-    halve_into(luma, cells[0])
-
-
-def _read_only(image: np.ndarray) -> np.ndarray:
-    """As a decoder's planes may be, so that a kernel compiles once for all."""
-    view = np.ascontiguousarray(image).view()
-    view.setflags(write=False)
-    return view
+    halve_into(luma, cells[0], 0, 0)
 
 
 def moved(planes: np.ndarray, right: int, down: int) -> np.ndarray:
@@ -71,7 +54,7 @@ class Picture:
     @classmethod
     def from_planes(cls, luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> Self:
         picture = cls(np.empty(luma.shape, np.uint8), np.empty((3, *blue.shape), np.uint8))
-        _read_luma(_read_only(luma), picture.luma, picture.cells)
+        _read_luma(read_only(luma), picture.luma, picture.cells)
         picture.cells[1], picture.cells[2] = blue, red
         return picture
 
@@ -141,7 +124,7 @@ class Grid:
             return image[:height, :width]
         if self.scale == CELL:
             return halve(image[: height * CELL, : width * CELL])
-        lines = _read_only(image).reshape(len(image), -1)
+        lines = read_only(image).reshape(len(image), -1)
         small = np.empty((height, width, *image.shape[2:]), np.uint8)
         _average_blocks(lines, self.scale, small[0, 0].size, small.reshape(height, -1))
         return small

@@ -108,7 +108,7 @@ def code_recording(
     from mien.pipeline import job
     from mien.report import playback, write_report
 
-    video = job.open_video(path, settings, threads)
+    video = job.open_video(path, settings)
     with drafting(folder) as draft:
         if is_current(path, folder, settings):
             return False

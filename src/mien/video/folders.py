@@ -120,7 +120,7 @@ class FrameFolder:
         self.browser_offset_s: float | None = None
         self.lost: list[LostSpan] = []
 
-    def frames(self, start_s: float, end_s: float) -> Iterator[Frame]:
+    def frames(self, start_s: float, end_s: float, _threads: int) -> Iterator[Frame]:
         self.lost = []
         index = due = 0
         reason = "frames are missing or damaged"

@@ -19,8 +19,8 @@ _MOST_PACKETS_HELD = 2000
 
 
 class VideoFile:
-    def __init__(self, path: Path, fps: float | None, fields: bool, threads: int) -> None:
-        self._path, self._fields, self._threads = path, fields, threads
+    def __init__(self, path: Path, fps: float | None, fields: bool) -> None:
+        self._path, self._fields = path, fields
         self._header = header = read_header(path, fps)
         self.files = [path]
         self.display = header.display
@@ -30,11 +30,11 @@ class VideoFile:
         self.browser_offset_s = header.browser_offset_s
         self.lost: list[LostSpan] = []
 
-    def frames(self, start_s: float, end_s: float) -> Iterator[Frame]:
+    def frames(self, start_s: float, end_s: float, threads: int) -> Iterator[Frame]:
         period_s = 1 / self._header.fps
         with FilePackets(self._path, period_s) as source:
             codec = source.stream.codec_context
-            codec.thread_type, codec.thread_count = "AUTO", self._threads
+            codec.thread_type, codec.thread_count = "AUTO", threads
             decoder = Decoder(source, self._header.origin)
             self.lost = decoder.lost
             packets, skipped, from_s = self._skip(source, start_s)

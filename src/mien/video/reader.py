@@ -21,7 +21,7 @@ class Video:
 
     Times and frame numbers are always those of the whole recording. `fps` is the rate of input
     that has no times of its own: a folder of frames, or a bare stream. With `fields`, interlaced
-    footage gives a frame for each field. `threads` limits the decoder; 0 uses every core.
+    footage gives a frame for each field.
     """
 
     def __init__(
@@ -32,12 +32,11 @@ class Video:
         start_s: float | None = None,
         end_s: float | None = None,
         fields: bool = False,
-        threads: int = 0,
     ) -> None:
         self.path = Path(path)
         self.start_s, self.end_s = start_s, end_s
         _check_settings(fps, start_s or 0.0, end_s)
-        self._source = source = _open(self.path, fps, fields, threads)
+        self._source = source = _open(self.path, fps, fields)
         self.files = source.files
         self.width, self.height = source.display.width, source.display.height
         self.fps = source.fps
@@ -75,10 +74,13 @@ class Video:
     def plays_in_browsers(self) -> bool:
         return self.browser_offset_s is not None
 
-    def frames(self) -> Iterator[Frame]:
-        """Every frame once, in order, with rising times and consecutive numbers."""
+    def frames(self, threads: int = 0) -> Iterator[Frame]:
+        """Every frame once, in order, with rising times and consecutive numbers.
+
+        `threads` limits the decoder; 0 uses every core.
+        """
         frame = None
-        for frame in self._source.frames(*self._span):
+        for frame in self._source.frames(*self._span, threads):
             yield frame
         if frame is None:
             cause = f": {self.lost[0].reason}" if self.lost else ""
@@ -111,7 +113,7 @@ def _check_settings(fps: float | None, start_s: float, end_s: float | None) -> N
         raise MienError(f"The end ({end_s:g} s) must come after the start ({start_s:g} s).")
 
 
-def _open(path: Path, fps: float | None, fields: bool, threads: int) -> VideoFile | FrameFolder:
+def _open(path: Path, fps: float | None, fields: bool) -> VideoFile | FrameFolder:
     if path.is_dir():
         return FrameFolder(path, fps or DEFAULT_FPS)
     if not path.exists():
@@ -120,4 +122,4 @@ def _open(path: Path, fps: float | None, fields: bool, threads: int) -> VideoFil
         raise MienError(f"{path} is not a file. For a camera or a stream, use `mien live`.")
     if PICTURE_SUFFIXES.fullmatch(path.suffix):
         raise MienError(f"{path} is one picture, not a video. For frames, give their folder.")
-    return VideoFile(path, fps, fields, threads)
+    return VideoFile(path, fps, fields)

@@ -149,11 +149,22 @@ class PeopleTracker:
         support = view.best[FORE]
         if self._sitters:
             support = np.where(view.cell_mask, support, np.int16(NONE))
-        state = self._bodies[: self._used], self._last_track
-        picture = owned, support, view.components, view.cells, view.scale
-        when = frame, view.time_s, step_s
-        results = self.owners, self._sums, self._sightings, self._regions
-        shown, region_count, kept, heads = _describe(*state, *picture, *when, *results)
+        shown, region_count, kept, heads = _describe(
+            self._bodies[: self._used],
+            self._last_track,
+            owned,
+            support,
+            view.components,
+            view.cells,
+            view.scale,
+            frame,
+            view.time_s,
+            step_s,
+            self.owners,
+            self._sums,
+            self._sightings,
+            self._regions,
+        )
         self.kept, self.heads = kept.tolist(), heads.tolist()
         records = self._sightings[: len(shown)]
         while self._sitters.there_all_along:
