@@ -13,10 +13,6 @@ from mien.face import FaceTracker, canonical_face
 from mien.video import Frame
 from tests.rendered_face import RenderedFace
 
-# The person's right eye, from its outer corner to its inner one.
-UPPER_LID = [246, 161, 160, 159, 158, 157, 173]
-LOWER_LID = [7, 163, 144, 145, 153, 154, 155]
-ABOVE_LID = [247, 30, 29, 27, 28, 56, 190]
 FULL_RAISE_MM, FULL_LOWER_MM, FULL_KNIT_MM = 7.0, 4.0, 3.5
 SIZE = (208, 240)
 
@@ -85,13 +81,6 @@ def turning(time_s):
 class AnimatedFace:
     def __init__(self, photograph):
         self._face = RenderedFace(photograph)
-        points = self._face.points_mm
-        lids, gaze = np.zeros((2, len(points), 3))
-        for side in (np.arange(len(points)), canonical_face().mirror):
-            upper, lower, above = side[UPPER_LID], side[LOWER_LID], side[ABOVE_LID]
-            gap = (points[lower] - points[upper]) * (1, 1, 0)
-            lids[upper], lids[above] = gap, 0.35 * gap
-            gaze[upper], gaze[above], gaze[lower] = 0.5 * gap, 0.25 * gap, 0.1 * gap
         x, y, _ = canonical_face().points_mm.T
         # Brows lie about 20 mm above the eye corners. The lids below and the hairline above stay.
         brows = np.interp(-y, [7, 16, 27, 55], [0, 1, 1, 0.1])
@@ -100,8 +89,8 @@ class AnimatedFace:
         raised = -FULL_RAISE_MM * brows * np.exp(-0.5 * (x / 60) ** 2)
         knit = -FULL_KNIT_MM * brows * inner * np.tanh(x / 10)
         self._moves_mm = {
-            "lids": lids,
-            "gaze_down": gaze,
+            "lids": self._face.lids_mm(1.0, 0.35, 0.0),
+            "gaze_down": self._face.lids_mm(0.5, 0.25, 0.1),
             "brow_raise": np.column_stack([still, raised, still]),
             "brow_lower": np.column_stack(
                 [knit, FULL_LOWER_MM * brows * (0.4 + 0.6 * inner), still]

@@ -18,6 +18,10 @@ from mien.video import Frame
 # Two rings around the mesh's outline give the head some hair and ears: (spread, mm further back).
 RINGS = ((1.1, 25.0), (1.12, 70.0))
 OVERSAMPLING = 2
+# The person's right eye, from its outer corner to its inner one.
+UPPER_LID = [246, 161, 160, 159, 158, 157, 173]
+LOWER_LID = [7, 163, 144, 145, 153, 154, 155]
+ABOVE_LID = [247, 30, 29, 27, 28, 56, 190]
 
 
 def head_rotation(yaw_deg=0.0, pitch_deg=0.0, roll_deg=0.0):
@@ -47,6 +51,16 @@ class RenderedFace:
         self.points_mm = rigid.aligned(seen, standard.points_mm, landmarks.ANCHORS)
         self._texture = _with_rings(seen)[:, :2].copy()
         self._triangles = np.vstack([standard.triangles, *_ring_triangles()]).astype(np.int64)
+
+    def lids_mm(self, upper_share, above_share, lower_share):
+        """`moved_mm` for the upper lids, the skin above and the lower lids, by shares of a gap."""
+        points, moved = self.points_mm, np.zeros_like(self.points_mm)
+        for side in (np.arange(len(points)), canonical.canonical_face().mirror):
+            upper, lower, above = side[UPPER_LID], side[LOWER_LID], side[ABOVE_LID]
+            gap = (points[lower] - points[upper]) * (1, 1, 0)
+            moved[upper], moved[above] = upper_share * gap, above_share * gap
+            moved[lower] = lower_share * gap
+        return moved
 
     def draw(
         self,

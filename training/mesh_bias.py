@@ -1,4 +1,4 @@
-"""Measure how the mesh's anchors err with the view, on London faces rendered at known poses.
+"""Measure how the mesh's anchors err, on London faces rendered at known poses and expressions.
 
     python -m training.mesh_bias
 
@@ -20,7 +20,7 @@ from mien.video import Frame
 from tests.rendered_face import RenderedFace, expression, head_rotation
 from training.canonical_face import FLIP, photographs
 
-VIEWS_OF_EACH = 20
+VIEWS_OF_EACH = 30
 SIZE, OUTER_EYE_PX = (256, 256), 70.0
 CAMERA = {
     "size": SIZE,
@@ -51,12 +51,11 @@ def rows_of(face: RenderedFace, mesh: Mesh, random: np.random.Generator) -> np.n
     """Rows for a frontal view and then for random ones, each as drawn and mirrored."""
     rows = []
     poses = random.uniform(-1, 1, (VIEWS_OF_EACH, 3)) * (62, 28, 0)
-    for pose, brows_mm in [
-        ((0, 0, 0), 0),
-        *zip(poses, random.uniform(-3, 6, len(poses)), strict=True),
-    ]:
+    # Half of the views have lids that are part-way or fully down.
+    moves = random.uniform((-3, -1), (6, 1), (len(poses), 2)).clip((-3, 0))
+    for pose, (brows_mm, lids) in [((0, 0, 0), (0, 0)), *zip(poses, moves, strict=True)]:
         background = random.integers(20, 235) + random.integers(-20, 20, 3)
-        moved_mm = expression(brows_mm=brows_mm)
+        moved_mm = expression(brows_mm=brows_mm) + lids * face.lids_mm(1.0, 0.35, 0.0)
         picture = face.draw(*pose, moved_mm=moved_mm, background=background, **CAMERA)
         depths = (face.points_mm @ head_rotation(*pose).T)[:, 2]
         depths *= OUTER_EYE_PX / np.ptp(face.points_mm[[33, 263], 0])

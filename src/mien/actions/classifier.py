@@ -15,7 +15,9 @@ from mien.face.face import TURNED_AWAY
 REGION_NAMES = (*REGIONS, *JOINED_REGIONS)
 # From here on the frontal view is mirrored up to its midline, and its flicker passes for blinks.
 LIDS_YAW_DEG = 55.0
-ONE_SIDE_YAW_DEG = 40.0  # from here on, only the nearer half of the face counts
+# From here on, only the nearer half of the face would count. The far eye shows for longer than the
+# far cheek or brow, and its own reason says when it is hidden.
+ONE_SIDE_YAW_DEG, ONE_EYE_YAW_DEG = 40.0, 70.0
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,8 @@ def views_of(records: np.ndarray) -> np.ndarray:
 
 def share_of_right(records: np.ndarray, *, by_eyes: bool) -> np.ndarray:
     """How much the picture's right half counts: more as the head turns to the picture's left."""
-    share = np.clip(0.5 + records["yaw_deg"].astype(np.float32) / (2 * ONE_SIDE_YAW_DEG), 0, 1)
+    limit_deg = ONE_EYE_YAW_DEG if by_eyes else ONE_SIDE_YAW_DEG
+    share = np.clip(0.5 + records["yaw_deg"].astype(np.float32) / (2 * limit_deg), 0, 1)
     if by_eyes:
         hidden = records["eyes_reason"] > 0
         share = np.where(hidden.any(1), hidden[:, 0], share)

@@ -24,6 +24,7 @@ RECORD = np.dtype(
         ("track", "<i4"),
         ("yaw_deg", "<f2"),  # from the line of sight
         ("pitch_deg", "<f2"),
+        ("outer_eye_px", "<f2"),
         ("opening", "<f2", (2,)),
         ("eyes_reason", "u1", (2,)),
         ("brows_reason", "u1"),
@@ -55,6 +56,7 @@ def describe(frame: Frame, face: Face) -> np.ndarray:
         frame.index,
         face.track,
         *face.pose.view_deg(),
+        face.outer_eye_px,
         (face.right_eye_opening, face.left_eye_opening),
         (code(reasons.right_eye), code(reasons.left_eye)),
         code(reasons.brows),

@@ -14,7 +14,7 @@ from mien.actions.svm import Svm, fit_svm
 
 FOLDS = 4
 KERNEL_K = 4.0
-MOST_SAMPLES = 2000  # of each class, for each SVM
+MOST_SAMPLES = 6000  # of each class, for each SVM
 RIVAL_WEIGHT = 3.0
 PHOTOGRAPH_SHARE = 0.3  # of a class that recordings have too
 # Coders differ by a few frames on where an event ends, so the frames beside one teach nothing.

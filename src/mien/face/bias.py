@@ -1,8 +1,8 @@
 """Take the mesh's own bias out of the anchors.
 
-The mesh leans toward a frontal face: it reads about 85% of a turn and 65% of a nod, and it tips the
-head when the brows move. `training/mesh_bias.py` measures this as each anchor's displacement,
-linear in a few terms of the view. Pose and shape are fitted to the corrected anchors.
+The mesh leans toward a frontal face: it reads about 85% of a turn and 65% of a nod. It also tips
+the head when the brows move, and lowers the eye corners as the lids close. `training/mesh_bias.py`
+measures this as each anchor's displacement, linear in a few terms of the view and the expression.
 """
 
 import functools
@@ -14,12 +14,14 @@ import numpy as np
 from mien.face import landmarks, rigid
 from mien.face.canonical import canonical_face
 from mien.face.geometry import canonical_anchors
+from mien.face.landmarks import PARTS
 from mien.face.rigid import Quaternion, Vector
-from mien.kernels import brief_kernel
+from mien.kernels import brief_kernel, subkernel
 
 PATH = Path(__file__).with_name("mesh_bias.npz")
 
 _BROWS = np.array(landmarks.RIGHT_BROW + landmarks.LEFT_BROW)
+_USUAL_OPENING = 0.3
 
 
 class Reading(NamedTuple):
@@ -30,6 +32,8 @@ class Reading(NamedTuple):
     mm_per_px: float
     shift_mm: Vector
     anchors_px: np.ndarray
+    openings: tuple[float, float]
+    """The gap between the lids over the eye's width: left, then right."""
 
     def in_picture(self, shifts_mm: np.ndarray) -> np.ndarray:
         """(n, 3) displacements in the head's frame, as pixels."""
@@ -41,29 +45,59 @@ class Reading(NamedTuple):
 def read(points: np.ndarray) -> Reading:
     anchors = points.take(landmarks.ANCHORS, axis=0)
     scale, q, shift = rigid.similarity(anchors, canonical_anchors())
-    return Reading(rigid.moved(points, scale, q, shift), q, scale, shift, anchors)
+    points_mm = rigid.moved(points, scale, q, shift)
+    return Reading(points_mm, q, scale, shift, anchors, _openings(points_mm))
 
 
 def terms(reading: Reading) -> np.ndarray:
-    """What the bias depends on: the line of sight in the head's frame, and the brows' height."""
-    return _terms(reading.to_head, reading.landmarks_mm, canonical_face().points_mm, _BROWS)
+    """What the bias depends on: the line of sight in the head's frame, the brows, then the lids."""
+    points_mm = reading.landmarks_mm, canonical_face().points_mm
+    return _terms(reading.to_head, *points_mm, _BROWS, _closure(reading))
 
 
 def corrected_anchors(reading: Reading) -> np.ndarray:
-    """(anchors, 3), in pixels."""
+    """(anchors, 3), in pixels, for fitting pose and shape."""
     bias_mm = terms(reading).dot(_coefficients()).reshape(-1, 3)
     return reading.anchors_px - reading.in_picture(bias_mm)
 
 
+def steady_anchors(reading: Reading) -> np.ndarray:
+    """Corrected for the lids alone, for the warp, which the other terms misalign in profile."""
+    bias_mm = _closure(reading) * _coefficients()[-1].reshape(-1, 3)
+    return reading.anchors_px - reading.in_picture(bias_mm)
+
+
+def _closure(reading: Reading) -> float:
+    return _USUAL_OPENING - sum(reading.openings) / 2
+
+
+@brief_kernel
+def _openings(points_mm: np.ndarray) -> tuple[float, float]:
+    return _opening(points_mm, PARTS[0]), _opening(points_mm, PARTS[1])
+
+
+@subkernel
+def _opening(points_mm: np.ndarray, eye: np.ndarray) -> float:
+    """`eye` holds its corners, then each point of the upper lid followed by the one below."""
+    gap = 0.0
+    for n in range(2, len(eye), 2):
+        gap += (points_mm[eye[n + 1], 1] - points_mm[eye[n], 1]) / (len(eye) // 2 - 1)
+    return max(gap, 0.0) / abs(points_mm[eye[0], 0] - points_mm[eye[1], 0])
+
+
 @brief_kernel
 def _terms(
-    to_head: Quaternion, landmarks_mm: np.ndarray, canonical_mm: np.ndarray, brows: np.ndarray
+    to_head: Quaternion,
+    landmarks_mm: np.ndarray,
+    canonical_mm: np.ndarray,
+    brows: np.ndarray,
+    closure: float,
 ) -> np.ndarray:
     x, y, _ = rigid.rotated(to_head, 0.0, 0.0, 1.0)
     lowered_cm = 0.0
     for n in brows:
         lowered_cm += (landmarks_mm[n, 1] - canonical_mm[n, 1]) / (10 * len(brows))
-    return np.array((1.0, x, y, x * x, x * y, x * x * x, x * x * y, lowered_cm))
+    return np.array((1.0, x, y, x * x, x * y, x * x * x, x * x * y, lowered_cm, closure))
 
 
 @functools.cache

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien.face.bias import steady_anchors
 from mien.face.geometry import Geometry, deformed_mesh
 from mien.face.look import Look
 from mien.face.pose import Pose
@@ -59,9 +60,11 @@ class Face:
     """The gap between the lids over the eye's width: about 0.3 when open."""
     reasons: Reasons
     landmarks_px: np.ndarray
-    """(478, 3): x, y, and depth in pixels. From this picture alone."""
+    """(478, 3): x, y, and depth in pixels."""
     landmarks_mm: np.ndarray
     """(478, 3): the same in the head's frame, at the canonical face's size."""
+    anchors_px: np.ndarray
+    """The landmarks on bone, without the slide that closing lids give them."""
     geometry: Geometry
     pose: Pose
     """Lays `geometry` on the landmarks, for the frontal warp. Never NaN."""
@@ -89,11 +92,12 @@ def measure(
         pitch_deg=pitch,
         roll_deg=roll,
         translation_mm=pose.translation_mm if seen else (math.nan,) * 3,
-        left_eye_opening=math.nan if reasons.left_eye else look.openings[0],
-        right_eye_opening=math.nan if reasons.right_eye else look.openings[1],
+        left_eye_opening=math.nan if reasons.left_eye else look.reading.openings[0],
+        right_eye_opening=math.nan if reasons.right_eye else look.reading.openings[1],
         reasons=reasons,
         landmarks_px=look.sighting.points,
         landmarks_mm=look.reading.landmarks_mm,
+        anchors_px=steady_anchors(look.reading),
         geometry=geometry,
         pose=pose,
     )

@@ -33,7 +33,7 @@ class Life:
         elapsed_s = min(max(0.0, time_s - self._time_s), _LONGEST_STEP_S)
         self._time_s = time_s
         self.watched_s += elapsed_s
-        mm, opening = look.reading.landmarks_mm, sum(look.openings) / 2
+        mm, opening = look.reading.landmarks_mm, sum(look.reading.openings) / 2
 
         # The mesh reads a face differently as the head turns far, even a statue's.
         if math.hypot(*view_deg) < _FRONTAL_DEG:

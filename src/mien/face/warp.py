@@ -7,7 +7,6 @@ import numpy as np
 from mien.face import motion, rigid
 from mien.face.crops import shrunk
 from mien.face.face import Face
-from mien.face.landmarks import ANCHORS
 from mien.face.rigid import Quaternion, Vector
 from mien.face.surface import Surface
 from mien.kernels import brief_kernel, kernel, subkernel
@@ -47,13 +46,12 @@ class FrontalWarp:
     def __call__(self, frame: Frame, face: Face, *, pinned: bool = False) -> np.ndarray:
         """The frame's luma, which runs from 16 to 235.
 
-        If `pinned`, each anchor of the shape first moves across the line of sight onto this frame's
-        landmark. Anchors lie on bone, so that follows no expression, and it keeps errors of pose
-        and refits of shape from sliding the brows about.
+        If `pinned`, each anchor of the shape first moves across the line of sight onto its place in
+        this frame. That keeps errors of pose and refits of shape from sliding the brows about.
         """
         (anchors_mm, camera), pose = face.geometry, face.pose
         if pinned:
-            anchors_mm = _pinned(anchors_mm, *pose, *camera, face.landmarks_px)
+            anchors_mm = _pinned(anchors_mm, *pose, *camera, face.anchors_px)
         nodes = _project(self._surface.on(anchors_mm), *pose, *camera).reshape(2, -1, self._columns)
         step = self.mm_per_px * camera.focal_px / pose.translation_mm[2]
         picture = np.empty((self.height, self.width), np.uint8)
@@ -73,11 +71,11 @@ def _pinned(
     focal: float,
     x: float,
     y: float,
-    landmarks_px: np.ndarray,
+    anchors_px: np.ndarray,
 ) -> np.ndarray:
-    pinned = np.zeros((len(ANCHORS), 3))
-    for n in range(len(ANCHORS)):
-        depth, pixel = motion.seen_at(q, t, anchors_mm, n)[2], landmarks_px[ANCHORS[n]]
+    pinned = np.zeros((len(anchors_mm), 3))
+    for n in range(len(anchors_mm)):
+        depth, pixel = motion.seen_at(q, t, anchors_mm, n)[2], anchors_px[n]
         right, down = (pixel[0] - x) * depth / focal, (pixel[1] - y) * depth / focal
         point = rigid.rotated(rigid.inverse(q), right - t[0], down - t[1], depth - t[2])
         pinned[n, 0], pinned[n, 1], pinned[n, 2] = point
