@@ -135,6 +135,17 @@ def smile_accuracy(material: Material, work: Path, folds: int = 5) -> dict[str, 
     return {"all": right.mean(), "those the basis never saw": right[1::2].mean()}
 
 
+def false_smiles(material: Material) -> int:
+    """In the clips without a smile, each coded by a model that never saw its person."""
+    smile, count = [a for a in ACTIONS if a.name == SMILE], 0
+    for lesson in material.clips.values():
+        if SMILE in lesson.coded:
+            ((start_s, end_s),) = lesson.coded[SMILE]
+            events = events_in(lesson.records, material.fit(smile, without=[lesson.participant]))
+            count += sum(start_s <= event.apex_s <= end_s for event in events)
+    return count
+
+
 def main(work: Path) -> None:
     material = gather(work)
     started = time.process_time()
@@ -151,6 +162,7 @@ def main(work: Path) -> None:
     )
     print_parts(material, {c: events_in(material.clips[c].records, m) for c, m in models.items()})
     print("smile:", smile_accuracy(material, work))
+    print("false smiles in speech:", false_smiles(material))
     print_speed(material)
 
 

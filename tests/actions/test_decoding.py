@@ -26,6 +26,7 @@ def made_trace(moves, duration_s, fps, noise=0.04, seed=0):
     trace = np.zeros(round(duration_s * fps), trace_of([], model).dtype)
     trace["frame"] = np.arange(len(trace))
     trace["time_s"], trace["opening"] = trace["frame"] / fps, 0.3
+    trace["outer_eye_px"] = 100
     for move in moves:
         amounts = np.array([move.at(time_s) for time_s in trace["time_s"]])
         for action, gain in GAINS[move.part].items():
@@ -157,5 +158,12 @@ def test_scores_and_events_never_disagree(seed, fps, count):
 
 
 def test_no_amplitude_is_given_for_lids_that_were_not_apart():
-    times_s = np.arange(10) / 25
-    assert lids.amplitude(times_s, np.full(10, 0.08), Movement(4, 5, 6, 1, 1)) is None
+    depth = lids.depth(np.arange(10) / 25, np.full(10, 0.08), Movement(4, 5, 6, 1, 1), 100)
+    assert depth == (None, None, "nearly_shut")
+
+
+def test_a_blink_in_a_small_face_counts_but_has_no_amplitude():
+    trace = made_trace([blink(2)], 4, 25)
+    trace["outer_eye_px"] = 50
+    (event,) = decoded(trace).events
+    assert (event.amplitude, event.partial, event.amplitude_reason) == (None, None, "too_small")

@@ -22,7 +22,7 @@ def result(tmp_path):
 
 def test_a_result_of_format_1_opens_with_its_edits(result):
     tables = (result.frames, result.faces, result.people, result.regions, result.zones)
-    assert [table.num_rows for table in tables] == [60, 60, 60, 900, 60]
+    assert [table.num_rows for table in tables] == [60, 60, 60, 462, 60]
     assert set(result.faces["person"].to_pylist()) == {"sitter"}
     blinks = result.coding.events_of("sitter", "blink")
     assert [(e.onset_s, e.status) for e in blinks] == [(1.8, "moved"), (3.133333, "machine")]

@@ -40,6 +40,7 @@ def trace_of(pieces: Iterable[np.ndarray], model: Model) -> np.ndarray:
             ("time_s", "<f8"),
             ("frame", "<i4"),
             ("track", "<i4"),
+            ("outer_eye_px", "<f4"),
             ("opening", "<f4"),
             ("view_deg", "<f4", (2,)),
             ("still", "<f4", (count,)),
@@ -50,7 +51,7 @@ def trace_of(pieces: Iterable[np.ndarray], model: Model) -> np.ndarray:
     traces = [np.empty(0, row)]
     for records in pieces:
         trace = np.empty(len(records), row)
-        for name in ("time_s", "frame", "track"):
+        for name in ("time_s", "frame", "track", "outer_eye_px"):
             trace[name] = records[name]
         trace["view_deg"] = views_of(records)
         left, right = np.nan_to_num(records["opening"].astype(np.float32)).T
@@ -160,9 +161,10 @@ def _event(
     movement: Movement,
     person: str | None,
 ) -> Event:
-    amplitude = (
-        lids.amplitude(times_s, trace["opening"], movement) if action == lids.BLINK else None
-    )
+    depth = lids.Depth()
+    if action == lids.BLINK:
+        size_px = trace["outer_eye_px"][movement.apex]
+        depth = lids.depth(times_s, trace["opening"], movement, size_px)
     onset_s, apex_s, offset_s = times_s[list(movement[:3])].tolist()
     return Event(
         person,
@@ -172,6 +174,5 @@ def _event(
         offset_s,
         intensity=movement.intensity,
         confidence=movement.confidence,
-        amplitude=amplitude,
-        partial=None if amplitude is None else amplitude < lids.LEAST_COMPLETE,
+        **depth._asdict(),
     )

@@ -1,10 +1,12 @@
 """What the eyelids' two actions mean for each other, and how far a blink closes the eyes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from mien.actions.signals import Movement
+from mien.face.face import TOO_SMALL
 
 BLINK, EYES_CLOSED = "blink", "eyes_closed"
 LONGEST_BLINK_S = 1.0
@@ -12,6 +14,9 @@ LONGEST_BLINK_S = 1.0
 LONGEST_PARTIAL_S = 0.6
 SHUT_OPENING = 0.06  # what the landmarks read for a shut eye, in eye widths
 LEAST_COMPLETE = 0.75
+# In smaller faces the landmarks miss over a tenth of a blink, and full ones pass for partial.
+LEAST_OUTER_EYE_PX = 60.0
+NEARLY_SHUT = "nearly_shut"
 _OPEN_S = 0.3
 
 
@@ -44,14 +49,25 @@ def settle(
     )
 
 
-def amplitude(times_s: np.ndarray, openings: np.ndarray, blink: Movement) -> float | None:
-    """The share of the gap between the lids that a blink closes, from 0 to 1.
+class Depth(NamedTuple):
+    """An event's fields that say how far a blink closes the eyes, or why that is unknown."""
+
+    amplitude: float | None = None
+    partial: bool | None = None
+    amplitude_reason: str | None = None
+
+
+def depth(times_s: np.ndarray, openings: np.ndarray, blink: Movement, outer_eye_px: float) -> Depth:
+    """The amplitude is the share of the gap between the lids that the blink closes, from 0 to 1.
 
     The gap is the widest near the blink's start, since the lids of a flutter don't fully part.
     """
+    if outer_eye_px < LEAST_OUTER_EYE_PX:
+        return Depth(amplitude_reason=TOO_SMALL)
     first = min(int(times_s.searchsorted(times_s[blink.onset] - _OPEN_S)), max(blink.onset - 1, 0))
     gap = float(np.nanmax(openings[first : blink.apex + 1]))
     if not gap > 2 * SHUT_OPENING:
-        return None
+        return Depth(amplitude_reason=NEARLY_SHUT)
     least = float(np.nanmin(openings[blink.onset : blink.offset + 1]))
-    return min(max((gap - least) / (gap - SHUT_OPENING), 0.0), 1.0)
+    amplitude = min(max((gap - least) / (gap - SHUT_OPENING), 0.0), 1.0)
+    return Depth(amplitude, amplitude < LEAST_COMPLETE)

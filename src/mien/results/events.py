@@ -33,6 +33,7 @@ class Event:
     confidence: float | None = None
     amplitude: float | None = None
     partial: bool | None = None
+    amplitude_reason: str | None = None
     status: Status = "machine"
 
 

@@ -25,6 +25,7 @@ def event_rows(coding: Coding, timeline: Timeline) -> Iterator[tuple]:
             intervals_s.get(event),
             _plain(event.amplitude),
             None if event.partial is None else bool(event.partial),
+            event.amplitude_reason,
             event.status,
         )
 
@@ -48,6 +49,7 @@ def read_events(path: Path) -> list[Event]:
                 float(row["confidence"]) if row["confidence"] else None,
                 float(row["amplitude"]) if row["amplitude"] else None,
                 row["partial"].lower() == "true" if row["partial"] else None,
+                row["amplitude_reason"] or None,
             )
             for row in read_csv(path)
         ]

@@ -60,6 +60,7 @@ TABLES: dict[str, tuple[Column, ...]] = {
         number("interval_s", "from the last such event's apex to this one's; empty over a gap"),
         number("amplitude", "share of the resting eye opening that the lids closed"),
         Column("partial", pa.bool_(), "whether a blink left the eyes partly open"),
+        text("amplitude_reason", "why a blink has neither: too_small, or nearly_shut before it"),
         text("status", "machine, or what a reviewer did: accepted, moved or added"),
     ),
     "unobservable": (
