@@ -65,3 +65,10 @@ def test_a_real_closure_and_the_blinks_after_it(shared, tmp_path):
     assert closure["onset_s"] < 1 and closure["offset_s"] > 3.7
     apexes_s = (event["apex_s"] for event in events if event["action"] == "blink")
     assert list(islice(apexes_s, 5)) == pytest.approx([6.4, 8.4, 10.35, 12.0, 16.1], abs=0.15)
+
+
+def test_events_of_known_timing_on_unseen_faces(work):
+    """Closing lids, and the end of a raise, are the likeliest to give a stray brow event."""
+    found = action_timing.timing(Model.load(), work, 30, 10)
+    assert found["stray"] == []
+    assert min(found["right of 10"].values()) >= 9

@@ -123,7 +123,7 @@ def test_a_new_face_is_found_in_half_a_second_with_few_detections(talker, arrive
 
 
 def test_a_hint_finds_a_face_that_is_too_small_for_the_sweep(photograph):
-    frame = Frame.from_bgr(pasted(blank(800, 600), photograph, 400, 300, scale=0.17))
+    frame = Frame.from_bgr(pasted(blank(800, 600), photograph, 400, 300, scale=0.2))
     assert FaceTracker().update(frame) == []
     (face,) = FaceTracker().update(frame, hints=[(412, 308, 30, 34)])
     assert face.x_px == pytest.approx(428, abs=3)

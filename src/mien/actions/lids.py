@@ -14,7 +14,7 @@ LONGEST_BLINK_S = 1.0
 LONGEST_PARTIAL_S = 0.6
 SHUT_OPENING = 0.06  # what the landmarks read for a shut eye, in eye widths
 LEAST_COMPLETE = 0.75
-# In smaller faces the landmarks miss over a tenth of a blink, and full ones pass for partial.
+# In smaller faces the landmarks miss too much of a blink, and full ones pass for partial.
 LEAST_OUTER_EYE_PX = 60.0
 NEARLY_SHUT = "nearly_shut"
 _OPEN_S = 0.3

@@ -22,6 +22,7 @@ PATH = Path(__file__).with_name("mesh_bias.npz")
 
 _BROWS = np.array(landmarks.RIGHT_BROW + landmarks.LEFT_BROW)
 _USUAL_OPENING = 0.3
+_CARRIED = slice(4, None)  # the anchors after the eye corners, which every frame measures
 
 
 class Reading(NamedTuple):
@@ -61,9 +62,17 @@ def corrected_anchors(reading: Reading) -> np.ndarray:
     return reading.anchors_px - reading.in_picture(bias_mm)
 
 
-def steady_anchors(reading: Reading) -> np.ndarray:
-    """Corrected for the lids alone, for the warp, which the other terms misalign in profile."""
-    bias_mm = _closure(reading) * _coefficients()[-1].reshape(-1, 3)
+def steady_anchors(reading: Reading, whole: Reading) -> np.ndarray:
+    """For the frontal warp, which the view's terms would misalign in profile.
+
+    The lids' slide is taken out. Anchors that were carried from the `whole` mesh's reading move as
+    the mesh would have moved them with the brows, or a raise would end in a false lowering.
+    """
+    *_, by_brows, by_lids = _coefficients()
+    bias_mm = (_closure(reading) * by_lids).reshape(-1, 3)
+    if reading is not whole:
+        lowered_cm = terms(reading)[-2] - terms(whole)[-2]
+        bias_mm[_CARRIED] -= lowered_cm * by_brows.reshape(-1, 3)[_CARRIED]
     return reading.anchors_px - reading.in_picture(bias_mm)
 
 

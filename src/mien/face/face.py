@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.face.bias import steady_anchors
 from mien.face.geometry import Geometry, deformed_mesh
 from mien.face.look import Look
 from mien.face.pose import Pose
@@ -97,7 +96,7 @@ def measure(
         reasons=reasons,
         landmarks_px=look.sighting.points,
         landmarks_mm=look.reading.landmarks_mm,
-        anchors_px=steady_anchors(look.reading),
+        anchors_px=look.steady_anchors,
         geometry=geometry,
         pose=pose,
     )

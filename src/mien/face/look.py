@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,13 +21,21 @@ _OFF_CENTRE, _OFF_SIZE, _OFF_ANGLE = 0.08, 0.15, 0.25
 _MOST_TRIES = 3
 
 
-class Look:
-    """Given `carried` anchors, only eyes, brows and lips are from this picture: see `stride`."""
+class Carried(NamedTuple):
+    """Where the flow has taken the anchors since the `whole` mesh's reading."""
 
-    def __init__(self, sighting: Sighting, patch: Patch, carried: np.ndarray | None = None) -> None:
+    anchors: np.ndarray
+    whole: bias.Reading
+
+
+class Look:
+    """If `carried`, only eyes, brows and lips are from this picture: see `stride`."""
+
+    def __init__(self, sighting: Sighting, patch: Patch, carried: Carried | None = None) -> None:
         self.sighting, self.patch, self.is_whole = sighting, patch, carried is None
-        self.reading = bias.read(sighting.points)
-        self.anchors = bias.corrected_anchors(self.reading) if carried is None else carried
+        self.reading = reading = bias.read(sighting.points)
+        self.anchors, whole = carried or (bias.corrected_anchors(reading), reading)
+        self.steady_anchors = bias.steady_anchors(reading, whole)
         self.box: Box
         self.box, self.outer_eye_px = _survey(sighting.points)
 

@@ -16,7 +16,7 @@ from mien.face.crops import Window
 from mien.face.flow import Flow, head_flow, skin_of
 from mien.face.geometry import lifted
 from mien.face.glance import Glance, glance_at, inner_crop, sightings
-from mien.face.look import Look, look_at
+from mien.face.look import Carried, Look, look_at
 from mien.face.mesh import own_mesh
 from mien.face.patch import Patch
 from mien.face.pose import Camera, Pose, pose_from_mesh
@@ -92,11 +92,12 @@ def next_trace(last: Trace, frame: Frame, whole_mesh_s: float) -> Trace | None:
 
 
 def strides_of(traces: Sequence[Trace]) -> list[Stride]:
-    seen = iter(sightings([trace.glance for trace in traces if trace.glance]))
-    return [
-        Stride(Look(next(seen), patch, anchors) if glance else whole.look, flow, change)
-        for whole, _, patch, anchors, flow, change, glance in traces
-    ]
+    seen, strides = iter(sightings([trace.glance for trace in traces if trace.glance])), []
+    for whole, _, patch, anchors, flow, change, glance in traces:
+        carried = Carried(anchors, whole.look.reading)
+        look = Look(next(seen), patch, carried) if glance else whole.look
+        strides.append(Stride(look, flow, change))
+    return strides
 
 
 def _is_smooth(flow: Flow | None) -> bool:
