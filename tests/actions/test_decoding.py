@@ -162,6 +162,12 @@ def test_no_amplitude_is_given_for_lids_that_were_not_apart():
     assert depth == (None, None, "nearly_shut")
 
 
+def test_eyes_that_open_wide_dont_blink():
+    trace = made_trace([blink(2)], 4, 25)
+    trace["opening"] = 0.6 - trace["opening"]
+    assert actions_in(trace) == []
+
+
 def test_a_blink_in_a_small_face_counts_but_has_no_amplitude():
     trace = made_trace([blink(2)], 4, 25)
     trace["outer_eye_px"] = 50

@@ -9,7 +9,7 @@ from benchmarks import people
 
 @pytest.mark.parametrize(
     ("sequence", "only", "least"),
-    [("pets09_s2l1", "scene", 0.78), ("pets09_s2l1", None, 0.76), ("caviar_walk3", None, 0.67)],
+    [("pets09_s2l1", "scene", 0.78), ("pets09_s2l1", None, 0.78), ("caviar_walk3", None, 0.7)],
 )
 def test_identities(shared, tmp_path, sequence, only, least):
     assert people.identity_f1(sequence, tmp_path, only) >= least
@@ -29,8 +29,9 @@ def test_the_scene_half_alone_has_one_person_for_a_sitter(shared, tmp_path, clip
     assert result.people["frame"].to_pylist() == result.timeline.frames.tolist()
 
 
-def test_no_light_switch_makes_a_person(shared, tmp_path):
-    stays = people.events("lobby_lights", "present", tmp_path)
+@pytest.mark.parametrize("only", ["scene", None])
+def test_neither_a_light_switch_nor_flowers_make_a_person(shared, tmp_path, only):
+    stays = people.events("lobby_lights", "present", tmp_path, only)
     for first, last in people.LOBBY_SWITCHES:
         assert not [
             s for s in stays if s["onset_frame"] <= last + 25 and s["offset_frame"] >= first

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -122,6 +123,9 @@ def decode(
                 m._replace(onset=rows[m.onset], apex=rows[m.apex], offset=rows[m.offset])
                 for m in movements
             ]
+    if lids.BLINK in found:
+        closes = partial(lids.lids_close, times_s, trace["opening"])
+        found[lids.BLINK] = list(filter(closes, found[lids.BLINK]))
     if lids.BLINK in found and lids.EYES_CLOSED in found:
         found[lids.BLINK], found[lids.EYES_CLOSED] = lids.settle(
             times_s, found[lids.BLINK], found[lids.EYES_CLOSED], longest_blink_s

@@ -17,7 +17,8 @@ LEAST_COMPLETE = 0.75
 # In smaller faces the landmarks miss too much of a blink, and full ones pass for partial.
 LEAST_OUTER_EYE_PX = 60.0
 NEARLY_SHUT = "nearly_shut"
-_OPEN_S = 0.3
+_LEAST_CLOSURE = 0.08  # of the gap, which is more than the landmarks jitter
+_OPEN_S, _APEX_S = 0.3, 0.05
 
 
 def settle(
@@ -49,6 +50,17 @@ def settle(
     )
 
 
+def lids_close(times_s: np.ndarray, openings: np.ndarray, blink: Movement) -> bool:
+    """False for eyes that open wide, which can raise the margin too."""
+    first, stop = times_s.searchsorted(times_s[blink.apex] + np.array([-_APEX_S, _APEX_S]))
+    gap = np.fmax.reduce(openings[_just_before(times_s, blink) : blink.onset], initial=np.nan)
+    return not np.nanmin(openings[first:stop]) > (1 - _LEAST_CLOSURE) * gap
+
+
+def _just_before(times_s: np.ndarray, blink: Movement) -> int:
+    return min(int(times_s.searchsorted(times_s[blink.onset] - _OPEN_S)), max(blink.onset - 1, 0))
+
+
 class Depth(NamedTuple):
     """An event's fields that say how far a blink closes the eyes, or why that is unknown."""
 
@@ -64,8 +76,7 @@ def depth(times_s: np.ndarray, openings: np.ndarray, blink: Movement, outer_eye_
     """
     if outer_eye_px < LEAST_OUTER_EYE_PX:
         return Depth(amplitude_reason=TOO_SMALL)
-    first = min(int(times_s.searchsorted(times_s[blink.onset] - _OPEN_S)), max(blink.onset - 1, 0))
-    gap = float(np.nanmax(openings[first : blink.apex + 1]))
+    gap = float(np.nanmax(openings[_just_before(times_s, blink) : blink.apex + 1]))
     if not gap > 2 * SHUT_OPENING:
         return Depth(amplitude_reason=NEARLY_SHUT)
     least = float(np.nanmin(openings[blink.onset : blink.offset + 1]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mien.face import likeness, visibility
 from mien.face.balance import Balance
-from mien.face.face import COVERED, FROZEN, Face, Reasons, measure
+from mien.face.face import COVERED, FROZEN, TOO_SMALL, Face, Reasons, measure
 from mien.face.fitter import GeometryFitter
 from mien.face.foresight import Foresight
 from mien.face.head import FaceSettings, Head
@@ -126,7 +126,10 @@ class Track:
         self._stall.update(frame, look.box, had_life=person.life.expressed)
         self._update_cover(look, time_s)
         reasons = visibility.reasons_for(look, view_deg, self._covered, (frame.width, frame.height))
-        sure = look.sighting.logit > visibility.SURE_LOGIT and reasons.pose != COVERED
+        sure = look.sighting.logit > visibility.SURE_LOGIT and reasons.pose not in (
+            COVERED,
+            TOO_SMALL,
+        )
         person.clear_s += elapsed_s * sure
         if self._stall.frozen:
             reasons = _ALL_FROZEN
