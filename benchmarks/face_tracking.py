@@ -9,13 +9,10 @@ import csv
 import itertools
 import re
 import sys
-import time
 
-import cv2
 import numpy as np
 
-from mien.face import FaceTracker, FrontalWarp, find_faces
-from mien.face.mesh import Mesh, window_around
+from mien.face import find_faces
 from mien.video import Frame, Video
 from tests.face_videos import FPS, Tracked, blank, looped, pasted, pictures_of
 from training.canonical_face import SHARED, photographs
@@ -162,45 +159,7 @@ def courtroom() -> None:
     )
 
 
-def cost() -> None:
-    """CPU time for each frame, beside that of the mesh alone on the same frames."""
-    talking = list(Video(SHARED / "clips/talking_head.mp4").frames())
-    clips = speakers(4)
-    inputs = {
-        "one face, 360p": talking,
-        "one face, 1080p": (cv2.resize(f.to_bgr(), (1920, 1080)) for f in talking[:240]),
-        "four faces, 720 by 576": (
-            np.vstack(
-                [np.hstack([looped(clip, n) for clip in row]) for row in (clips[:2], clips[2:])]
-            )
-            for n in range(240)
-        ),
-    }
-    mesh, warp = Mesh(), FrontalWarp()
-    for name, pictures in inputs.items():
-        tracker, spent = FaceTracker(), []
-        for index, picture in enumerate(pictures):
-            frame = (
-                picture
-                if isinstance(picture, Frame)
-                else Frame.from_bgr(picture, index, index / FPS)
-            )
-            marks = [time.process_time()]
-            faces = tracker.update(frame)
-            marks.append(time.process_time())
-            for face in faces:
-                warp(frame, face)
-            marks.append(time.process_time())
-            for face in faces:
-                mesh(frame, window_around(face.landmarks_px))
-            spent.append(np.diff([*marks, time.process_time()]))
-        tracking, warping, alone = 1000 * np.mean(spent[10:], axis=0)
-        print(
-            f"{name}: tracker {tracking:.2f} ms, warp {warping:.2f} ms, mesh alone {alone:.2f} ms"
-        )
-
-
-PARTS = {part.__name__: part for part in (grid, london, pointing, courtroom, cost)}
+PARTS = {part.__name__: part for part in (grid, london, pointing, courtroom)}
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or PARTS:
