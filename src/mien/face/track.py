@@ -85,16 +85,16 @@ class Track:
         """Whether, in a second or so and with no turn or cover, it has become another face."""
         view_deg = self._head.pose.view_deg()
         return (
-            any(
+            math.hypot(*view_deg) < _COMPARABLE_DEG
+            and look.sighting.logit > visibility.SURE_LOGIT
+            and visibility.cover_margins(look).max() < _UNCOVERED_MARGIN
+            and self.person.gallery.distance(look.appearance) > _STRANGER
+            and any(
                 time_s - then_s < _DISSOLVE_S
                 and math.dist(view_deg, then_deg) < _SAME_POSE_DEG
                 and likeness.distance(appearance, look.appearance) > _STRANGER
                 for then_s, appearance, then_deg in self._on_probation
             )
-            and math.hypot(*view_deg) < _COMPARABLE_DEG
-            and self.person.gallery.distance(look.appearance) > _STRANGER
-            and look.sighting.logit > visibility.SURE_LOGIT
-            and visibility.cover_margins(look).max() < _UNCOVERED_MARGIN
         )
 
     def _is_cut(self, look: Look, frame: Frame) -> bool:

@@ -51,7 +51,8 @@ def measure(
     foresight = min(max(lead, _LEAST_COMING), _MOST_COMING) if threaded and has_faces else 0
     glimpses = () if settings.only == "face" else chain(video.glimpses(), [None])
     frames = video.frames(1 if has_faces and pixels <= _OUTRUNS_FACES_PX else threads)
-    # Hashing and decoding begin while the halves are still being imported.
+    # Hashing and decoding begin while the halves are still being imported. Glimpses and frames
+    # share a converter, and so a thread.
     with (
         ahead(map(source.content_hash, [video.path]), int(threaded)) as digests,
         ahead(chain(glimpses, frames), lead * threaded) as decoded,

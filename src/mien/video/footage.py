@@ -16,6 +16,8 @@ from mien.video.header import read_header
 from mien.video.sound import Heard, read_sound
 
 _MOST_PACKETS_HELD = 2000
+# More than a laptop's cores, so that they have work while their feeder waits for the GIL.
+_DECODER_THREADS = 10
 
 
 class VideoFile:
@@ -34,7 +36,7 @@ class VideoFile:
         period_s = 1 / self._header.fps
         with FilePackets(self._path, period_s) as source:
             codec = source.stream.codec_context
-            codec.thread_type, codec.thread_count = "AUTO", threads
+            codec.thread_type, codec.thread_count = "AUTO", threads or _DECODER_THREADS
             decoder = Decoder(source, self._header.origin)
             self.lost = decoder.lost
             packets, skipped, from_s = self._skip(source, start_s)
