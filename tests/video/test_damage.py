@@ -50,7 +50,7 @@ def spoil(path, folder, number, *, cut=False):
 
 
 def assert_sound_or_lost(video, truth):
-    frames = list(video.frames())
+    frames = list(video.frames(threads=16))
     kept = [round(frame.time_s * 25) for frame in frames]
     assert all(np.array_equal(f.y, truth[n]) for f, n in zip(frames, kept, strict=True))
     assert [frame.index for frame in frames] == list(range(len(frames)))

@@ -34,6 +34,10 @@ class LostSpan:
     reason: str
 
 
+class DoubtError(Exception):
+    """A hasty `Decoder` has met what may be damage. All that it gave until then was sound."""
+
+
 class Decoder:
     """Gives a stream's sound pictures, and lists the rest in `lost`.
 
@@ -45,11 +49,21 @@ class Decoder:
     a hole together with a sign that something should have filled it.
     """
 
-    def __init__(self, source: Packets, origin: int | None) -> None:
-        """`origin` is the timestamp of time 0; None takes the first picture's."""
+    def __init__(self, source: Packets, origin: int | None, threads: int | None = None) -> None:
+        """`origin` is the timestamp of time 0; None takes the first picture's.
+
+        With several `threads`, FFmpeg may hand a picture over before it is marked as patched. So
+        such a decoder is hasty: it is told of every error, and raises `DoubtError` at the first.
+        None leaves the codec as the source set it up.
+        """
         self.lost: list[LostSpan] = []
         self._source = source
         self._codec = source.stream.codec_context
+        self._is_hasty = threads not in (None, 1)
+        if threads is not None:
+            self._codec.thread_type, self._codec.thread_count = "AUTO", threads
+        if self._is_hasty:
+            self._codec.options |= {"err_detect": "+explode"}
         self._time_base = source.stream.time_base or Fraction(1)
         self._origin = origin
         self._sent: deque[int] = deque(maxlen=_IN_FLIGHT)
@@ -74,6 +88,7 @@ class Decoder:
         for time_s, picture in self._timed(packets, from_s):
             spoilt = picture.is_corrupt
             if self._lost_from_s is None and (spoilt or self._is_missing(latest_s, time_s)):
+                self._doubt()
                 self._lost_from_s = self._due_s
                 waiting.clear()
             self._step_s, latest_s = time_s - latest_s, time_s
@@ -131,8 +146,13 @@ class Decoder:
         try:
             return self._codec.decode(packet)
         except av.FFmpegError:
+            self._doubt()
             self._since_error = 0
             return []
+
+    def _doubt(self) -> None:
+        if self._is_hasty:
+            raise DoubtError
 
     def _seconds(self, stamp: int) -> float:
         if self._origin is None:

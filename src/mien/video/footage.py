@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 
 from mien.video.container import FilePackets
-from mien.video.decoding import Decoder, LostSpan
+from mien.video.decoding import Decoder, DoubtError, LostSpan
 from mien.video.display import deinterlaced
 from mien.video.frame import Frame
 from mien.video.glimpses import Glimpser
@@ -16,8 +16,6 @@ from mien.video.header import read_header
 from mien.video.sound import Heard, read_sound
 
 _MOST_PACKETS_HELD = 2000
-# More than a laptop's cores, so that they have work while their feeder waits for the GIL.
-_DECODER_THREADS = 10
 
 
 class VideoFile:
@@ -33,11 +31,18 @@ class VideoFile:
         self.lost: list[LostSpan] = []
 
     def frames(self, start_s: float, end_s: float, threads: int) -> Iterator[Frame]:
+        last = None
+        try:
+            for last in self._frames(start_s, end_s, threads):
+                yield last
+        except DoubtError:
+            rest = self._frames(last.time_s if last else start_s, end_s, 1)
+            yield from (frame for frame in rest if not last or frame.time_s > last.time_s)
+
+    def _frames(self, start_s: float, end_s: float, threads: int) -> Iterator[Frame]:
         period_s = 1 / self._header.fps
         with FilePackets(self._path, period_s) as source:
-            codec = source.stream.codec_context
-            codec.thread_type, codec.thread_count = "AUTO", threads or _DECODER_THREADS
-            decoder = Decoder(source, self._header.origin)
+            decoder = Decoder(source, self._header.origin, threads)
             self.lost = decoder.lost
             packets, skipped, from_s = self._skip(source, start_s)
             pictures = deinterlaced(

@@ -77,7 +77,7 @@ class Video:
     def frames(self, threads: int = 0) -> Iterator[Frame]:
         """Every frame once, in order, with rising times and consecutive numbers.
 
-        `threads` limits the decoder; with 0 it uses several cores.
+        `threads` limits the decoder; 0 uses every core.
         """
         frame = None
         for frame in self._source.frames(*self._span, threads):
