@@ -29,6 +29,14 @@ def test_an_interview_has_one_person_from_the_first_frame(tmp_path, sample):
     assert (off < 0.4 * both.height_px_face).mean() > 0.95
 
 
+def test_a_sitter_with_a_tiny_face_is_one_person_with_a_body(tmp_path, talking):
+    pictures = [cv2.resize(picture, (96, 78), interpolation=cv2.INTER_AREA) for picture in talking]
+    result = mien.code(write_video(tmp_path / "far.mp4", pictures, 30), tmp_path)
+    assert 12 < np.median(result.faces["outer_eye_px"]) < 20
+    assert result.coding.persons == ["1"]
+    assert result.people.num_rows > 60
+
+
 def test_two_heads_side_by_side_each_have_their_own_face_and_movement(tmp_path, talking):
     # The one on the right holds still for the first half, and the one on the left for the second.
     pictures = [

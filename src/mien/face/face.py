@@ -44,6 +44,8 @@ class Face:
     """One unbroken stay in view. Tracks are numbered as they begin."""
     person: int
     """The first track of the same person, as far as is known yet."""
+    has_moved: bool
+    """Whether that person has yet been seen to move or change expression, as no pattern does."""
     x_px: float
     y_px: float
     box: Box
@@ -75,7 +77,13 @@ class Face:
 
 
 def measure(
-    look: Look, geometry: Geometry, pose: Pose, reasons: Reasons, track: int, person: int
+    look: Look,
+    geometry: Geometry,
+    pose: Pose,
+    reasons: Reasons,
+    track: int,
+    person: int,
+    has_moved: bool = False,
 ) -> Face:
     left, top, width, height = look.box
     seen = reasons.pose is None
@@ -83,6 +91,7 @@ def measure(
     return Face(
         track=track,
         person=person,
+        has_moved=has_moved,
         x_px=left + width / 2,
         y_px=top + height / 2,
         box=look.box,

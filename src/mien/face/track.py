@@ -135,9 +135,9 @@ class Track:
             reasons = _ALL_FROZEN
         elif sure and not reasons.pose and self._is_as_usual(time_s):
             self._learn(look, anchors, view_deg, time_s)
-        return measure(
-            look, head.fitter.geometry, head.pose, reasons, self.number, self.person.number
-        )
+        life = self.person.life
+        who = self.number, self.person.number, life.alive or life.shifted
+        return measure(look, head.fitter.geometry, head.pose, reasons, *who)
 
     def _update_cover(self, look: Look, time_s: float) -> None:
         margins = zip(visibility.cover_margins(look).tolist(), self._covered, strict=True)

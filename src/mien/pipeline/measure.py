@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 FRAMES = "frames.npy"
 MASKS = "masks.mkv"
 
-# Between the outer eye corners. A smaller face proves no body: flowers and chairs pass for such.
+# Between the outer eye corners. Chairs pass for smaller faces, so those must move to prove a body.
 _LEAST_PROOF_PX = 20.0
 _FRAME_RECORD = np.dtype([("frame", "<i8"), ("time_s", "<f8")])
 
@@ -83,8 +83,10 @@ class Measurer:
             faces = self.face.track(frame, self.scene.heads if self.scene else (), coming)
             self._behind.run(partial(self._store_faces, frame, faces))
         if self.scene:
-            proofs = [(f.track, f.box) for f in faces if f.outer_eye_px >= _LEAST_PROOF_PX]
-            view = self.scene.update(frame, proofs)
+            proofs = (
+                face for face in faces if face.has_moved or face.outer_eye_px >= _LEAST_PROOF_PX
+            )
+            view = self.scene.update(frame, [(face.track, face.box) for face in proofs])
             if self._settings.masks:
                 self._behind.run(partial(self._store_mask, self.scene.model.mask(), frame.time_s))
         return Seen(faces, view)
