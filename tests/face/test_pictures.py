@@ -1,5 +1,7 @@
 """One picture at a time: crops, landmarks, pose, the frontal warp, and what can't be seen."""
 
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -194,3 +196,16 @@ def test_the_detector_places_a_face_in_a_picture_of_any_shape(head, size):
     frame = Frame.from_bgr(head.draw(size=size, outer_eye_px=36, at_px=(90, height - 75)))
     (found,) = Detector("detector_full")(frame, windows(*size)[0])
     assert found.window[:2] == pytest.approx((90, height - 65), abs=10)
+
+
+def test_a_network_runs_while_a_profiler_keeps_the_frames_that_loaded_it():
+    """As Dask's does, now and then."""
+    content, kept = models.fetch("detector_short").read_bytes(), []
+    sys.setprofile(lambda frame, *_: kept.append(frame))
+    try:
+        network = Network(content)
+    finally:
+        sys.setprofile(None)
+    network.inputs[0][:] = 0
+    network.run()
+    assert network.outputs[1].max() < 0

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import math
 import os
 import struct
 import threading
@@ -41,15 +42,22 @@ class Network:
             interpreter.allocate_tensors()
         self.run = interpreter.invoke
         self.inputs, self.outputs = (
-            [_lasting(interpreter.tensor(tensor["index"])()) for tensor in tensors]
+            [
+                _lasting(interpreter.tensor(tensor["index"])().__array_interface__)
+                for tensor in tensors
+            ]
             for tensors in (interpreter.get_input_details(), interpreter.get_output_details())
         )
 
 
-def _lasting(view: np.ndarray) -> np.ndarray:
-    """LiteRT won't run while its own views exist, lest tensors move. Ours are never resized."""
-    memory = (ctypes.c_byte * view.nbytes).from_address(view.ctypes.data)
-    return np.frombuffer(memoryview(memory), view.dtype).reshape(view.shape)
+def _lasting(view: dict) -> np.ndarray:
+    """LiteRT won't run while its own views exist, lest tensors move. Ours are never resized.
+
+    Only a view's description comes here, since a profiler may keep a function's arguments alive.
+    """
+    size = math.prod(view["shape"]) * np.dtype(view["typestr"]).itemsize
+    memory = (ctypes.c_byte * size).from_address(view["data"][0])
+    return np.frombuffer(memoryview(memory), view["typestr"]).reshape(view["shape"])
 
 
 class Graph:
