@@ -1,6 +1,5 @@
 """Where faces are, by BlazeFace."""
 
-import functools
 import math
 from typing import NamedTuple
 
@@ -31,14 +30,16 @@ class Detection(NamedTuple):
 class Detector:
     def __init__(self, name: str) -> None:
         self._name, self._size = name, _LAYOUTS[name][0]
-        self._loaded = functools.cache(self._load)
+        self._loaded: dict[tuple[int, int], tuple[Network, np.ndarray]] = {}
 
     def __call__(self, frame: Frame, window: Window) -> list[Detection]:
         """The faces in an upright `window`, surest first."""
         size, step = self._size, window.side / self._size
         left, width = self._shown(window.x, step, frame.width)
         top, height = self._shown(window.y, step, frame.height)
-        network, anchors = self._loaded(width, height)
+        if (width, height) not in self._loaded:
+            self._loaded[width, height] = self._load(width, height)
+        network, anchors = self._loaded[width, height]
         Crop.of(frame, window, size).write_rgb(network.inputs[0][0], left, top, lowest=-1.0)
         network.run()
         logits = network.outputs[1][0, :, 0]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mien.pipeline import source
 from mien.pipeline.interpret import interpret
@@ -17,7 +17,9 @@ from mien.results import Result
 from mien.results.folder import MEASURED, edit_lock, publish
 from mien.results.writer import summarise_draft
 from mien.video import Video
-from mien.video.live import LiveVideo
+
+if TYPE_CHECKING:
+    from mien.video.live import LiveVideo
 
 # Called with the frames done so far, and about how many there are in all, if that is known.
 Progress = Callable[[int, int | None], None]
@@ -67,7 +69,7 @@ def measure(
         return source_entries(video, sha256=next(digests))
 
 
-def source_entries(video: Video | LiveVideo, **identity: str) -> dict[str, Any]:
+def source_entries(video: "Video | LiveVideo", **identity: str) -> dict[str, Any]:
     """The `SOURCE_ENTRIES` of a video that has been read to its end."""
     lost = [asdict(span) for span in video.lost]
     values = identity, video.width, video.height, video.fps, lost
