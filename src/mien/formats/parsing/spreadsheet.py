@@ -97,7 +97,7 @@ def read_table(path: Path, titles: Mapping[str, Sequence[str]], needed: Sequence
             table.rows.append(Row(row.line, cells))
         if len(table.rows) > MOST_ROWS:
             raise MienError(f"{path} has more than {MOST_ROWS:,} rows, which is the limit")
-    return _without_trimmings(table)
+    return _without_units_and_totals(table, needed)
 
 
 def has_header(path: Path, titles: Mapping[str, Sequence[str]], needed: Sequence[str]) -> bool:
@@ -185,18 +185,23 @@ def is_total(row: Row) -> bool:
     return words(next(filter(None, row.cells))) in ("total", "totals", "sum")
 
 
-def _without_trimmings(table: Table) -> Table:
+def _without_units_and_totals(table: Table, needed: Sequence[str]) -> Table:
     """Take the units from a row of them below the header, and leave out a last row of totals."""
     rows, columns = table.rows, table.columns
-    if rows:
-        units = [words(cell) for cell in rows[0].cells]
-        has_units = any(unit in UNITS_S for unit in units) or not any(units)  # or only dashes
-        if has_units and not re.search(r"\d|\.\w", str(rows[0].cells)):
-            columns = [
-                replace(column, unit_s=UNITS_S.get(unit, column.unit_s))
-                for column, unit in zip(columns, units, strict=True)
-            ]
-            rows = rows[1:]
+    if rows and _is_units(table, rows[0], needed):
+        columns = [
+            replace(column, unit_s=UNITS_S.get(words(cell), column.unit_s))
+            for column, cell in zip(columns, rows[0].cells, strict=True)
+        ]
+        rows = rows[1:]
     if rows and is_total(rows[-1]):
         rows = rows[:-1]
     return replace(table, columns=columns, rows=rows)
+
+
+def _is_units(table: Table, row: Row, needed: Sequence[str]) -> bool:
+    """A row that fills each needed field is data, though its key be `s` or its person `Min`."""
+    units = [words(cell) for cell in row.cells]
+    has_units = any(unit in UNITS_S for unit in units) or not any(units)  # or only dashes
+    is_data = all(units[table.fields[field]] not in ("", *UNITS_S) for field in needed)
+    return has_units and not is_data and not re.search(r"\d|\.\w", str(row.cells))
