@@ -132,10 +132,11 @@ def test_a_merge_reaches_every_table(tmp_path):
 
 def test_tracks_that_overlap_for_a_moment_merge_into_one_row_a_frame(tmp_path):
     sitters = [Sitter("1", 160, seen=(0, 5.4)), Sitter("2", 200, seen=(5, 10))]
-    editor = Editor(make_result(tmp_path, sitters=sitters, events=[]).folder)
+    editor = Editor(make_result(tmp_path, sitters=sitters, events=[], skeletons=True).folder)
     editor.name("1", "child")
     editor.name("2", "child")
-    assert editor.result.faces["frame"].to_pylist() == list(range(250))
+    for table in ("faces", "people", "keypoints"):
+        assert editor.result.table(table)["frame"].to_pylist() == list(range(250))
     assert onsets(editor.result, "child", "present") == [0]
 
 

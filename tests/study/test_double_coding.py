@@ -125,3 +125,26 @@ def test_a_bad_ethogram_names_its_fault(tmp_path, rows, cause):
     (tmp_path / "e.csv").write_text(f"action,kind,key\n{rows}\n", "utf-8")
     with pytest.raises(MienError, match=cause):
         read_ethogram(tmp_path / "e.csv")
+
+
+def test_an_ethograms_first_key_is_not_taken_for_a_row_of_units(tmp_path):
+    (tmp_path / "e.csv").write_text("action,kind,key\nsigh,state,s\nwave,state,1\n", "utf-8")
+    assert read_ethogram(tmp_path / "e.csv") == [Code("sigh", "S"), Code("wave", "1")]
+
+
+def test_a_coders_view_of_a_result_stands_for_their_coding(folder, tmp_path):
+    code_blind(folder, "First", [1, 3, 8])
+    code_blind(folder, "Second", [1.04, 4], span=(0, 5))
+    result = mien.load(folder)
+    first, second = result.coded_by("First"), result.coded_by("Second")
+    assert tallies(first, second) == tallies(result, second) == tallies(second) == (5, 2, 2, 1)
+    (tmp_path / "c.csv").write_text("person,code,start,end\n1,blink,4,4.2\n", "utf-8")
+    assert tallies(second, tmp_path / "c.csv") == (5, 2, 1, 1)
+    with pytest.raises(MienError, match="use_for_tables"):
+        mien.train(second)
+
+
+def test_a_blind_coders_view_is_exported_without_the_machines_events(folder, tmp_path):
+    code_blind(folder, "Second", [4], span=(0, 5)).use_for_tables("Second")
+    [path] = mien.export(mien.load(folder).coded_by("Second"), "elan", tmp_path / "a.eaf")
+    assert [(e.action, e.onset_s) for e in mien.read_events(path).events] == [("blink", 4)]

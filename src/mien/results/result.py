@@ -26,6 +26,9 @@ from mien.results.storage.folder import PRIVATE, fingerprint, read_run, read_sou
 from mien.results.summary import summarise
 from mien.results.timeline import Timeline
 
+# For each table with one row for a person and frame, the table that says when a track is in view.
+_BOXES_OF = {"faces": "faces", "head_motion": "faces", "people": "people", "keypoints": "people"}
+
 _log = logging.getLogger(__name__)
 
 
@@ -52,7 +55,8 @@ class Result:
         self.edits: list[Edit] = read_log(self.folder, self.run)
         self.is_blind = False
         """Whether this is one coder's blind coding, with none of the machine's events."""
-        self._coder: str | None = None
+        self.coder: str | None = None
+        """Whose coding this is, if it came from `coded_by`. None for that of the tables."""
         # What is the same under any edits, and is shared with the results made from this one.
         self._shared: dict[str, Any] = {}
 
@@ -160,8 +164,8 @@ class Result:
             columns = list(dict.fromkeys([*columns, "time_s"]))
         relabel = table != "frames" and bool(self.edits) and not self.assignment.is_unchanged
         hidden = {}
-        if relabel and table in ("faces", "people"):
-            hidden = self.assignment.repeats(lambda track: self.anchor_index.in_view(track, table))
+        if relabel and (boxes := _BOXES_OF.get(table)):
+            hidden = self.assignment.repeats(lambda track: self.anchor_index.in_view(track, boxes))
         with self._parquet(table) as file:
             for batch in file.iter_batches(ROWS_IN_PIECE, columns=columns, use_threads=False):
                 has_person = "person" in batch.schema.names
@@ -247,7 +251,7 @@ class Result:
     @property
     def coders_in_tables(self) -> tuple[str, ...]:
         """Whose codings the tables follow. With nobody's, they have the machine's events."""
-        return self.codings.in_tables if self._coder is None else (self._coder,)
+        return self.codings.in_tables if self.coder is None else (self.coder,)
 
     @property
     def episodes(self) -> dict[str, list[spans.Interval]]:
@@ -281,8 +285,8 @@ class Result:
         `blind` is for a coder who may not have begun.
         """
         other = self.with_edits(self.edits)
-        other._coder = self.coder_named(name) if blind is None else name
-        other.is_blind = self.codings.coders[other._coder] if blind is None else blind
+        other.coder = self.coder_named(name) if blind is None else name
+        other.is_blind = self.codings.coders[other.coder] if blind is None else blind
         vars(other)["codings"] = self.codings
         return other
 
@@ -291,7 +295,7 @@ class Result:
         other = Result.__new__(Result)
         shared = ("folder", "run", "_stamp", "_log_stamp", "_shared", "timeline", "machine_coding")
         vars(other).update({name: getattr(self, name) for name in shared})
-        vars(other).update(edits=edits, is_blind=False, _coder=None)
+        vars(other).update(edits=edits, is_blind=False, coder=None)
         return other
 
     def is_current(self) -> bool:

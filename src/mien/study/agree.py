@@ -26,6 +26,7 @@ from mien.formats import CodedEvents, ReadOptions, read_events
 from mien.formats.annotations.coded import Clock
 from mien.formats.annotations.reader import events_of_coding, events_of_result
 from mien.formats.annotations.vocabulary import action_named, same_name
+from mien.phrases import listed
 from mien.results import Coding, Result, spans
 from mien.results.edits.codings import MACHINE
 from mien.results.storage.folder import is_result
@@ -42,6 +43,7 @@ _WITH_INTERVALS = ("f1", "kappa", "onset_bias_s", "onset_error_s")
 _log = logging.getLogger(__name__)
 
 Row = dict[str, Any]
+Source = str | Path | Result | Study
 
 
 class _Pair(NamedTuple):
@@ -51,7 +53,7 @@ class _Pair(NamedTuple):
 
 
 def agree(
-    a: str | Path | Result,
+    a: str | Path | Result | Study,
     b: str | Path | Result | Study | None = None,
     *,
     tolerance_s: float = Matching.tolerance_s,
@@ -69,16 +71,16 @@ def agree(
 
     `a` and `b` are results or files of events. For a study, give its sheet and its folder, or
     two coders' sheets. With one result alone, the machine is compared with its reviewer. With
-    one result or study and two `coders`, those are compared; one of them may be `"machine"`.
+    one result or study and two `coders`, those are compared; one of them may be `"machine"`. A
+    result from `coded_by` stands for that coder's coding.
 
     Events match if they overlap or lie within `tolerance_s`, or with `by_onset` if their onsets
     do. `actions` chooses what to compare, and `by_person` gives each person's rows. `codes`,
     `persons`, `coded`, `observation` and `clock` say how to read the files, as in `ReadOptions`.
     """
-    first, second = _path(a), None if b is None else _path(b)
     how = ReadOptions(codes or {}, persons or {}, coded, observation, clock=clock)
     matching = Matching(tolerance_s, by_onset)
-    return table_of(_rows(first, second, how, matching, actions, by_person, coders))
+    return table_of(_rows(a, b, how, matching, actions, by_person, coders))
 
 
 def table_of(rows: list[Row]) -> pa.Table:
@@ -88,32 +90,42 @@ def table_of(rows: list[Row]) -> pa.Table:
     return table.cast(pa.schema(kinds))
 
 
-def _path(coding: str | Path | Result | Study) -> Path:
-    return coding.folder if isinstance(coding, Result | Study) else Path(coding)
+def _path(source: Source) -> Path:
+    return source.folder if isinstance(source, Result | Study) else Path(source)
+
+
+def _result(source: Source) -> Result:
+    """The result as its folder has it now, under the coder whom `source` stands for, if any."""
+    result = Result(_path(source))
+    return result.coded_by(source.coder) if isinstance(source, Result) and source.coder else result
 
 
 def _rows(
-    a: Path,
-    b: Path | None,
+    first: Source,
+    second: Source | None,
     reading: ReadOptions,
     matching: Matching,
     actions: Sequence[str],
     by_person: bool,
     coders: Sequence[str] | None,
 ) -> list[Row]:
+    a, b = _path(first), None if second is None else _path(second)
     is_study = b is not None and any(map(is_study_sheet, (a, b)))
     if coders is not None:
         if b is not None or isinstance(coders, str) or len(coders) != 2:
             raise MienError("To compare coders, give one result or study, and two names")
-        is_study, pairs = not is_result(a), _of_coders(Study(a), coders, reading)
+        study = first if isinstance(first, Study) else Study(a)
+        is_study, pairs = not is_result(a), _of_coders(study, coders, reading)
     elif not is_study and (out := next((p for p in (a, b) if p and is_registered(p)), None)):
         raise MienError(
             f"{out} holds a study. Give its sheet with it, two --coders, or one of its results"
         )
-    elif b is None:
-        pairs = _machine_and_reviewer(a, reading)
+    elif second is None:
+        pairs = _machine_and_reviewer(_result(first), reading)
+    elif is_study:
+        pairs = _of_study(a, _path(second), reading)
     else:
-        pairs = _of_study(a, b, reading) if is_study else [_of_recording(a, b, reading)]
+        pairs = [_of_recording(first, second, reading)]
     # In a study, a coder who used a code for anyone looked for it in everyone.
     in_a = {action for pair in pairs for action in pair.a.actions}
     in_b = {action for pair in pairs for action in pair.b.actions}
@@ -172,28 +184,31 @@ def _with_intervals(row: Row, sums: list[np.ndarray]) -> Row:
     return widened
 
 
-def _of_recording(a: Path, b: Path, reading: ReadOptions) -> _Pair:
+def _of_recording(a: Source, b: Source, reading: ReadOptions) -> _Pair:
     """The user's names for persons are changed to those of a result, never the other way."""
-    result = next((path for path in (a, b) if path.is_dir()), None)
-    video = result if result and is_result(result) else None
-    unnamed = replace(reading, persons={})
-    first = _read(a, unnamed if a.is_dir() else reading, video)
-    return _Pair(None, first, _read(b, unnamed if b is result else reading, video))
+    sides = [_result(side) if _path(side).is_dir() else _path(side) for side in (a, b)]
+    video = next((side for side in sides if isinstance(side, Result)), None)
+    first, second = (
+        _read_result(side, replace(reading, persons={}) if side is video else reading)
+        if isinstance(side, Result)
+        else read_events(side, reading, video)
+        for side in sides
+    )
+    return _Pair(None, first, second)
 
 
-def _read(path: Path, reading: ReadOptions, video: Path | None) -> CodedEvents:
+def _read_result(result: Result, reading: ReadOptions) -> CodedEvents:
     """A result that someone has reviewed is their coding only where they reviewed it."""
-    if path.is_dir() and (names := (result := Result(path)).coders_in_tables):
-        if not result.reviewed:
+    whole, names = events_of_result(result, reading), result.coders_in_tables
+    if not (names and result.reviewed):
+        if names:
             _warn_of_mixture(result)
-        else:
-            _log.info("%s counts as coded by %s, where it was reviewed.", path, " and ".join(names))
-            own, whole = own_coding(result), events_of_result(result, reading)
-            names_of = {same_name(name): person for name, person in reading.persons.items()}
-            vouched = events_of_coding(path, own, result.timeline)
-            vouched = vouched.renamed({p: names_of.get(same_name(p), p) for p in vouched.persons})
-            return replace(whole, events=vouched.events, coded=vouched.coded)
-    return read_events(path, reading, video)
+        return whole
+    _log.info("%s counts as coded by %s, where it was reviewed.", result.folder, listed(names))
+    names_of = {same_name(name): person for name, person in reading.persons.items()}
+    own = events_of_coding(result.folder, own_coding(result), result.timeline)
+    own = own.renamed({p: names_of.get(same_name(p), p) for p in own.persons})
+    return replace(whole, events=own.events, coded=own.coded)
 
 
 def _warn_of_mixture(result: Result) -> None:
@@ -204,8 +219,8 @@ def _warn_of_mixture(result: Result) -> None:
     )
 
 
-def _machine_and_reviewer(folder: Path, reading: ReadOptions) -> list[_Pair]:
-    result = Result(folder)
+def _machine_and_reviewer(result: Result, reading: ReadOptions) -> list[_Pair]:
+    folder = result.folder
     if not result.coders_in_tables and len(result.coders) > 1:
         raise MienError(f"{folder} has codings by {', '.join(result.coders)}. Give two --coders")
     if not result.coders_in_tables and result.coders:
@@ -266,13 +281,15 @@ def _by_person(
     result: Result, a: Coding, b: Coding, reading: ReadOptions, owners: dict[Any, Any]
 ) -> list[_Pair]:
     """A pair for each person whom both coded. With `owners`, only for those that it names."""
-    common = [s for s in a.subjects if s in set(b.subjects)]
+    in_b, common = set(b.subjects), defaultdict(list)
+    for subject in filter(in_b.__contains__, a.subjects):
+        common[subject[0]].append(subject)
     sides = [events_of_coding(result.folder, own, result.timeline) for own in (a, b)]
     if reading.coded is not None:
         sides = [side.limited_to(reading.coded) for side in sides]
     pairs = []
-    for person in dict.fromkeys(person for person, _ in common):
-        first, second = (replace(s, subjects=[k for k in common if k[0] == person]) for s in sides)
+    for person, subjects in common.items():
+        first, second = (replace(side, subjects=subjects) for side in sides)
         if not owners or person in owners:
             pairs.append(_Pair(owners.get(person), first, second))
     return pairs

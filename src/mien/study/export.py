@@ -61,9 +61,9 @@ def export(
         raise MienError(f"There is no format {to!r}. Choose from {', '.join([*formats, TABLES])}")
     if isinstance(source, Study):
         results, source = source.folder, source.sheet or source.folder
-    if isinstance(source, Result) and source.coders_in_tables != source.codings.in_tables:
-        by = by or source.coders_in_tables[0]
-    source = source.folder if isinstance(source, Result) else Path(source)
+    if isinstance(source, Result):
+        by, source = by or source.coder, source.folder
+    source = Path(source)
     is_one = to != TABLES and is_result(source)
     is_study = not is_one and (source.is_dir() or is_study_sheet(source))
     order = None if order is None else [str(name) for name in order]

@@ -152,6 +152,12 @@ def _paths(sources: Source | Iterable[Source]) -> list[Path]:
     several = [sources] if isinstance(sources, Source) else list(sources)
     if not several:
         raise MienError("Give a study sheet, or videos or results, to learn from.")
+    for each in several:
+        if isinstance(each, Result) and each.coder:
+            raise MienError(
+                f"Training follows the coding that feeds the tables of {each.folder}. To learn "
+                f"from that of {each.coder}, choose it with use_for_tables."
+            )
     return [each.folder if isinstance(each, Result) else Path(each) for each in several]
 
 
