@@ -1,5 +1,6 @@
 import pytest
 
+from mien.results import reasons
 from mien.results.summary import summarise
 from synthetic.made_results import Sitter, blink, make_result
 
@@ -56,3 +57,24 @@ def test_episodes_share_out_events_and_time(tmp_path):
     assert (early["1", "blink"].events, late["1", "blink"].events) == (1, 2)
     assert (early["1", "blink"].observable_s, late["1", "blink"].observable_s) == (5, 4)
     assert early["2", "present"].total_duration_s == pytest.approx(3)
+
+
+def test_an_own_action_named_like_speech_counts_in_one_episode(tmp_path):
+    events = [blink("1", 4, 1.6, action=action) for action in ("speech_gesture", "speaking")]
+    result = make_result(tmp_path, events=events)
+    counts = {
+        action: [
+            r.events or 0
+            for window in [(0, 5), (5, 10)]
+            for r in summarise(result.coding, result.timeline, [window])
+            if r.action == action
+        ]
+        for action in ("speech_gesture", "speaking")
+    }
+    assert counts == {"speech_gesture": [1, 0], "speaking": [1, 1]}
+
+
+def test_a_loss_is_called_whole_only_if_it_is(tmp_path):
+    for hidden, words in (((0, 9.8), "for about 95% of the time"), ((0, 10), "at all")):
+        result = make_result(tmp_path, sitters=[Sitter("1", 160, hidden=hidden)], events=[])
+        assert words in reasons.losses(result.coding)[0]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from mien.phrases import listed
 from mien.results.events import NOT_IN_VIEW, Coding, Span
+from mien.results.spans import SLIVER_S
 
 SENTENCES = {
     NOT_IN_VIEW: "The person was not in view.",
@@ -79,7 +80,8 @@ def losses(coding: Coding, least_share: float = 0.1) -> list[str]:
         for reason, lost_s in lost_seconds(own):
             if lost_s > least_share * in_view_s:
                 # Actions of one region lose much the same time, and share a line.
-                percent = 5 * round(20 * lost_s / in_view_s)
+                is_whole = lost_s > in_view_s - SLIVER_S
+                percent = 100 if is_whole else min(5 * round(20 * lost_s / in_view_s), 95)
                 grouped.setdefault((person, reason, percent), []).append(what.replace("_", " "))
     return [
         f"{'The scene' if person is None else f'Person {person}'}: {listed(whats, 4)} could not be "

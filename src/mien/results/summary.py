@@ -4,12 +4,13 @@ from math import inf
 from typing import NamedTuple
 
 from mien.results import spans
+from mien.results.edits.identities import LOOK_PREFIX
 from mien.results.events import PRESENT, Coding, Event, Span, Subject, is_stay
 from mien.results.spans import Interval
 from mien.results.timeline import Timeline
 
-# Like stays, these last for as long as they like, and any part of one is one too.
-_CUT_TO_EPISODES = ("speaking", "speech", "look_at:", "look_at_camera")
+# As with stays and looks at a person, any part of one of these is such an event too.
+_CUT_TO_EPISODES = ("speaking", "speech", "look_at_camera")
 
 
 class SummaryRow(NamedTuple):
@@ -67,7 +68,7 @@ def _summarise(
     extents, durations_s, unseen = [], [], 0
     for event in (events := coding.events_of(person, action)):
         extents.append(timeline.extent(event))
-        if is_stay(action) or action.startswith(_CUT_TO_EPISODES):
+        if is_stay(action) or action in _CUT_TO_EPISODES or action.startswith(LOOK_PREFIX):
             if inside := spans.intersect(extents[-1:], window):
                 durations_s.append(spans.total_s(inside))
                 unseen += not spans.intersect(inside, observable)
