@@ -1,5 +1,6 @@
 """From a sheet of dyads to tables that a model can be fitted to, plots and a methods paragraph."""
 
+import re
 import shutil
 import subprocess
 
@@ -168,3 +169,18 @@ def test_two_own_columns_of_one_name_are_refused(tmp_path):
     sheet = write_sheet(tmp_path, "file,participant,age,age", "a.mp4,A,1,2")
     with pytest.raises(MienError, match="two columns are named 'age'"):
         mien.load_study(tmp_path, sheet).rows  # noqa: B018
+
+
+def test_a_group_of_many_dyads_does_not_keep_them_from_being_pseudo_pairs(tmp_path):
+    lines = [line for n in range(3) for line in make_dyad(tmp_path, n, "none")]
+    lines = [re.sub(r",D\d,", ",patients,", line) for line in lines]
+    for title, partners in (("group", 2), ("family", None)):
+        study = mien.load_study(enrol(tmp_path, HEADER.replace("dyad", title), *lines))
+        rows = study.pairs.to_pylist()
+        assert {row["pseudo_pairs"] for row in rows if row["measure"] == "synchrony"} == {partners}
+
+
+def test_the_wide_table_has_no_rate_from_a_few_frames_of_an_episode(tmp_path):
+    hidden = [Span("1", "blink", 0.2, 40, "covered")]
+    study = mien.load_study(enrol(tmp_path, HEADER, *make_dyad(tmp_path, 1, "none", hidden=hidden)))
+    assert study.wide["blink_rate_per_min"].to_pylist() == [None, 0, 0, 0]

@@ -30,10 +30,14 @@ class _Pair(NamedTuple):
 
     @property
     def members(self) -> set[str]:
-        """Nobody may be in both real pairs, or they did meet."""
+        """Nobody may be in both real pairs, nor of the same dyad or family, or they did meet.
+
+        A column titled `group` doesn't count, since it may well hold patients and controls.
+        """
         entry = self.recording.entry
         names = {f"participant {member.participant}" for member in entry.members}
-        return names | {f"group {entry.group}" if entry.group else self.recording.name}
+        have_met = entry.group and entry.group_title != "group"
+        return names | {f"group {entry.group}" if have_met else self.recording.name}
 
 
 def pseudo_chances(folder: Path, recordings: Sequence[Recording]) -> dict[tuple, tuple[float, int]]:

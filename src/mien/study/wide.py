@@ -14,6 +14,9 @@ Row = dict[str, Any]
 MEMBER = " member"
 """The key of a row's person as their recording's summary names them. No title begins so."""
 
+# This table has no observable time beside its rates. So a rate is left out if it rests on less than
+# this, or on less than half of a shorter episode: no blink in a few frames is not 0 a minute.
+_LEAST_OBSERVED_S = 3.0
 _DIRECTED = tuple(name + suffix for name in SYNCHRONIES for suffix in ("_lag_s", "_lead"))
 
 
@@ -54,7 +57,7 @@ class WideTable:
                 self._put(row, "", "present_s", row.get("total_duration_s"), "seconds in view")
             elif row["action"]:
                 meaning = "events for each observable minute"
-                self._put(row, row["action"], "_rate_per_min", row.get("rate_per_min"), meaning)
+                self._put(row, row["action"], "_rate_per_min", _rate(row), meaning)
 
     def add_measures(self, rows: Iterable[Row]) -> None:
         for row in rows:
@@ -83,6 +86,11 @@ class WideTable:
             self._columns[action, suffix] = schema.number(title, meaning)
         key = row["recording"], row[MEMBER], row["episode"]
         self._rows[key][self._columns[action, suffix].name] = value
+
+
+def _rate(row: Row) -> float | None:
+    least_s = min(_LEAST_OBSERVED_S, (row["episode_s"] or 0) / 2)
+    return row.get("rate_per_min") if row.get("observable_s", 0) >= least_s else None
 
 
 def _meaning(measure: str) -> str:
