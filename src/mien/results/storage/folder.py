@@ -197,8 +197,10 @@ def _move_in(ready: Path, folder: Path) -> None:
 
 def inside(folder: Path, names: Iterable[str]) -> dict[str, Path]:
     """Paths for `names`, but none outside `folder`: a listing may come from someone else."""
-    paths = {name: folder / name for name in names}
-    return {n: p for n, p in paths.items() if p.parent.resolve().is_relative_to(folder.resolve())}
+    paths, root = {name: folder / name for name in names}, folder.resolve()
+    parents = {path.parent for path in paths.values()}
+    allowed = {parent for parent in parents if parent.resolve().is_relative_to(root)}
+    return {name: path for name, path in paths.items() if path.parent in allowed}
 
 
 def _listed(folder: Path, listing: Path) -> dict[str, Path]:
