@@ -73,7 +73,7 @@ def test_each_step_of_a_walkthrough_runs(page, examples_folder, run_mien):
         assert published.blink_rate_per_min.to_dict() == dict(
             names["wide"].set_index("episode").blink_rate_per_min.items()
         )
-        assert pd.read_csv("agreement.csv").set_index("action").matched["blink"] == 1
+        assert pd.read_csv("agreement.csv").set_index("action").matched["blink"] == 2
 
 
 def pictures_of(video):

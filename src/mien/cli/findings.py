@@ -7,11 +7,13 @@ from mien.results import Result, reasons, spans
 from mien.results.events import NOT_IN_VIEW, PRESENT
 
 _MOST_PERSONS, _MOST_LOSSES, _WIDTH = 8, 6, 100
+_NO_BREAK = "\N{NO-BREAK SPACE}"  # keeps a count on the line of its action
 
 
 def findings(result: Result) -> str:
     lines = (fill(line, _WIDTH, subsequent_indent="    ") for line in _lines(result))
-    return "\n".join([*lines, f"Open {result.folder / 'report.html'} in a browser."])
+    found = (line.replace(_NO_BREAK, " ") for line in lines)
+    return "\n".join([*found, f"Open {result.folder / 'report.html'} in a browser."])
 
 
 def _lines(result: Result) -> Iterator[str]:
@@ -46,4 +48,4 @@ def _counts(result: Result, person: str | None) -> str:
     coding = result.coding
     counts = {action: len(coding.events_of(person, action)) for action in coding.actions}
     found = sorted(counts.items(), key=lambda pair: -pair[1])
-    return ", ".join(f"{n} {action}" for action, n in found if n and action != PRESENT)
+    return ", ".join(f"{n}{_NO_BREAK}{action}" for action, n in found if n and action != PRESENT)
