@@ -21,7 +21,10 @@ Subject = tuple[str | None, str]
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """One action. Times are those of frames, and both ends belong to the event."""
+    """One action. Times are those of frames, and both ends belong to the event.
+
+    The fields mean what the columns of the same names do in `events.csv`.
+    """
 
     person: str | None
     action: str
@@ -77,7 +80,7 @@ class Coding:
         return sorted({what for _, what in self.subjects} - signal.measures())
 
     def events_of(self, person: str | None, action: str) -> list[Event]:
-        """Sorted by onset."""
+        """The events of one `person` and `action`, by onset. The scene's person is None."""
         return self._events_by_subject.get((person, action), [])
 
     def spans_of(self, person: str | None, what: str) -> list[Span]:

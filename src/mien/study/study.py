@@ -98,7 +98,10 @@ class Study:
 
 
 def load_study(folder: str | Path, sheet: str | Path | None = None) -> Study:
-    """Open a folder of results. It remembers the sheets that were coded into it."""
+    """Open a folder of results, by default with the sheets that were coded into it.
+
+    `sheet` is a study sheet to use in their place, such as one with other episodes.
+    """
     return Study(folder, sheet)
 
 

@@ -22,7 +22,10 @@ Clock = Literal["player", "frames"]
 
 
 class CodedEvent(NamedTuple):
-    """Times are the video's. An event marked at one moment has `onset_s == offset_s`."""
+    """One event of a `person` and `action`, from `onset_s` to `offset_s` in the video.
+
+    One that was marked at a moment has `onset_s == offset_s`. `apex_s` is its peak, if coded.
+    """
 
     person: str | None
     action: str
@@ -95,7 +98,7 @@ class CodedEvents:
         return sorted({p for p, _ in self.subjects if p is not None}, key=person_order)
 
     def events_of(self, person: str | None, action: str) -> list[CodedEvent]:
-        """Sorted by onset."""
+        """The events of one `person` and `action`, by onset. None is for those with no person."""
         return self._events.get((person, action), [])
 
     def observed(self, person: str | None, action: str) -> list[Interval]:

@@ -27,11 +27,11 @@ _log = logging.getLogger(__name__)
 
 
 class Editor(Session):
-    """One coder's edits to the result in `folder`.
+    """One coder's edits to a result.
 
     Events and persons are those of `result`, which always shows the edits so far. An event may
     also be given as its row of a table. A step that doesn't fit raises `MienError` and changes
-    nothing. With `blind`, the coding starts with no events.
+    nothing. `as_coder` gives the editor of another coder.
     """
 
     def accept(self, event: Event | Any) -> None:
@@ -78,7 +78,10 @@ class Editor(Session):
         person: str | None = None,
         actions: str | Iterable[str] | None = None,
     ) -> None:
-        """Say that the events now in a span are right, and are all of them. Default: everyone."""
+        """Say that the events now between `start_s` and `end_s` are right, and are all of them.
+
+        That holds for one `person` and the named `actions`, or by default for all of each.
+        """
         with self._step() as draft:
             named = [actions] if isinstance(actions, str) else actions
             subjects = self._subjects(draft.at, person, named)
@@ -168,7 +171,10 @@ class Editor(Session):
         moment: bool = False,
         meaning: str | None = None,
     ) -> None:
-        """Add an action to code by hand, with its key in the page. A `moment` has no duration."""
+        """Add an `action` to code by hand, with its `key` and its `meaning` in the review page.
+
+        A `moment` has no duration.
+        """
         self.define_all([Code(action, key, bool(moment), meaning)])
 
     def define_all(self, ethogram: Iterable[Code]) -> None:
@@ -198,7 +204,10 @@ class Editor(Session):
     def draw_area(
         self, name: str, corners: Iterable[Iterable[float]], *, excluded: bool = False
     ) -> None:
-        """Draw a zone or an excluded area, in pixels. The next `mien code` measures with it."""
+        """Draw a zone, or with `excluded` an area to ignore, through `corners`: (x, y) in pixels.
+
+        The next `mien code` measures with it.
+        """
         with self._step() as draft:
             name, kind = checked_name(name), "excluded area" if excluded else "zone"
             self._spare("excluded" if excluded else "zone", name, f"the {kind} {name}")

@@ -40,7 +40,8 @@ class Session:
     """The coding of the coder `by` in the result in `folder`.
 
     `result` is the result as that coder has it, and `tables` is the result as its files have it.
-    They are the same if this coding is the one that feeds the tables.
+    They are the same if this coding is the one that feeds the tables. With `blind`, the coding
+    starts with no events. `on_saved` gets the result after each step.
     """
 
     def __init__(

@@ -37,7 +37,7 @@ LEAST_EXAMPLES, LEAST_PEOPLE, LEAST_ABSENT_S = 10, 2, 3.0
 LONGEST_TRANSIENT_S = 0.4  # an action whose median event is shorter is decoded as blinks are
 # These are decoded as Mien's own are. For any other name, the user's events decide.
 _FIXED_KINDS = (BLINK, EYES_CLOSED, "brow_raise", "brow_lower", "smile")
-_NONE: Mapping[str, str] = MappingProxyType({})
+EMPTY: Mapping[str, str] = MappingProxyType({})
 
 Source = str | Path | Result
 
@@ -65,12 +65,12 @@ def train(
     events: Sequence[str | Path] = (),
     participants: Sequence[str] = (),
     actions: Sequence[str] = (),
-    regions: Mapping[str, str] = _NONE,
+    regions: Mapping[str, str] = EMPTY,
     one_sided: Sequence[str] = (),
     kernel: bool = False,
     results: str | Path = DEFAULT_OUT,
-    codes: Mapping[str, str] = _NONE,
-    persons: Mapping[str, str] = _NONE,
+    codes: Mapping[str, str] = EMPTY,
+    persons: Mapping[str, str] = EMPTY,
     coded: Sequence[spans.Interval] | None = None,
     observation: str | None = None,
     clock: Clock | None = None,
@@ -116,12 +116,12 @@ def evaluate(
     events: Sequence[str | Path] = (),
     participants: Sequence[str] = (),
     actions: Sequence[str] = (),
-    regions: Mapping[str, str] = _NONE,
+    regions: Mapping[str, str] = EMPTY,
     one_sided: Sequence[str] = (),
     kernel: bool = False,
     results: str | Path = DEFAULT_OUT,
-    codes: Mapping[str, str] = _NONE,
-    persons: Mapping[str, str] = _NONE,
+    codes: Mapping[str, str] = EMPTY,
+    persons: Mapping[str, str] = EMPTY,
     coded: Sequence[spans.Interval] | None = None,
     observation: str | None = None,
     clock: Clock | None = None,
