@@ -7,7 +7,6 @@ Blinks and brows are scored by ../shared/faces/score.py, and labelled frames by
 """
 
 import argparse
-import importlib.util
 import tempfile
 import time
 from collections import Counter
@@ -20,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from benchmarks import scorer
 from mien.actions import LiveDecoder, Model, describe
 from mien.actions.decoding import decode, events_in, rest_of
 from mien.actions.gaze import shipped_gaze, steady_gaze
@@ -44,13 +44,6 @@ class HeldOut(NamedTuple):
 
 
 @cache
-def scorer(folder: Path = FACES):
-    spec = importlib.util.spec_from_file_location("score", folder / "score.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
 def held_out_models(material: Material, folds: int = 23) -> HeldOut:
     """By default each of the court clips' people is a fold. No weight is learned from a talker."""
     court, talkers = material.faces.court, material.talkers
@@ -85,7 +78,7 @@ def _table(events: list[Event]) -> pd.DataFrame:
 
 
 def event_scores(events: Events) -> dict[str, dict[str, float]]:
-    return scorer().score({clip: _table(own) for clip, own in events.items()}, FACES)
+    return scorer("faces").score({clip: _table(own) for clip, own in events.items()}, FACES)
 
 
 def frame_scores(clips: Sequence[Clip], models: dict[str, Model]) -> dict:
@@ -104,7 +97,7 @@ def frame_scores(clips: Sequence[Clip], models: dict[str, Model]) -> dict:
     labels = pd.concat([c.frames[c.frames.is_unit] for c in clips], ignore_index=True)
     labels[SUSTAINED] = labels[SUSTAINED].replace(UNSURE, np.nan)
     down = (labels.gaze == "down") & (labels.eyes_closed == 0)
-    return scorer(UNITS).score(found, labels.drop(columns="eyes_closed")) | {
+    return scorer(UNITS.name).score(found, labels.drop(columns="eyes_closed")) | {
         "looks_down_coded_as_closed": round(float((found.eyes_closed[down] >= 0.5).mean()), 3)
     }
 
@@ -120,10 +113,12 @@ def scores_of_part(events: Events) -> str:
             own = _table([event for event in found if event.action == action])
             if action == "blink":
                 n.update(
-                    scorer().count_blinks(own, blinks[blinks["clip"] == clip], clips.loc[clip])
+                    scorer("faces").count_blinks(
+                        own, blinks[blinks["clip"] == clip], clips.loc[clip]
+                    )
                 )
             else:
-                n.update(scorer().count_brows(own, brows[brows["clip"] == clip], action))
+                n.update(scorer("faces").count_brows(own, brows[brows["clip"] == clip], action))
         true = n["tp"] + n["fn"]
         f1 = f"{2 * n['tp'] / (true + n['tp'] + n['fp']):.2f}" if true else "-"
         cells.append(f"{f1} ({true})")

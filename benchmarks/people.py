@@ -11,14 +11,13 @@ import numpy as np
 
 import mien
 from benchmarks import SHARED, people_footage, scorer
+from benchmarks.scene_changes import LOBBY_PASSERS, LOBBY_SWITCHES
 from mien.results.storage.columns import numpy_columns
 from mien.video import Video
 
 # The better of the two baselines in ../shared/tracks.
 BASELINES = {"pets09_s2l1": 0.442, "caviar_walk3": 0.342, "caviar_rest_in_chair": 0.0}
 ROOM_VISITS_S = [(6, 20), (23, 45), (51, 70), (75, 87), (93, 120), (124, 136)]
-LOBBY_SWITCHES = [(424, 448), (1060, 1096)]
-LOBBY_PASSERS = [627, 990, 1254]
 CALL_S = 8.0
 # The linker's weights were chosen on the arrangements 0 to 6.
 EYE_LEVEL_SEEDS = range(10, 15)

@@ -1,4 +1,4 @@
-"""Other tools' files: reading coded events, exporting results, and comparing two codings."""
+"""Other tools' files: reading coded events and exporting results."""
 
 from mien.formats.annotations.coded import CodedEvent, CodedEvents, ReadOptions
 from mien.formats.annotations.reader import read_events

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from mien.errors import MienError
 from mien.formats.annotations.vocabulary import same_name
@@ -79,10 +78,6 @@ class ExportSelection:
         lost = [Span(None, "", *interval, EXCLUDED) for interval in excluded]
         coded = (result.run["start_s"], result.run["end_s"])
         return Coding(events, coding.spans).covering(coded, lost)
-
-    def column_names(self, table: str) -> list[str]:
-        """Those that this result has, which depend on its version and settings."""
-        return pq.read_schema(self.result.file(f"{table}.parquet")).names
 
     def columns(self, table: str, names: Sequence[str]) -> Iterator[dict[str, np.ndarray]]:
         """A table with a person in each row, in pieces, with `number` in place of `person`.

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mien.errors import MienError
-from mien.formats import collector, media
+from mien.formats import garbage_collection, media
 from mien.formats.annotations.coded import CodedEvents
 from mien.formats.annotations.layout import tiers_of
 from mien.formats.annotations.reader import events_of_coding
@@ -30,7 +30,7 @@ def write_result(path: Path, selection: ExportSelection, kind: Format) -> None:
     write_events(path, coding, kind, result.video_path, offset_s)
 
 
-@collector.resting()
+@garbage_collection.paused()
 def write_events(
     path: Path, coding: CodedEvents, kind: Format, video: Path | None = None, offset_s: float = 0.0
 ) -> None:

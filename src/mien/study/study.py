@@ -53,7 +53,7 @@ class Study:
             _recording(name, self.folder / name, entry, manifest.error(name))
             for name, entry in entries
         ]
-        _part_own_actions_from_miens([recording.summary for recording in recordings])
+        _prefix_clashing_actions([recording.summary for recording in recordings])
         return recordings
 
     @cached_property
@@ -149,8 +149,8 @@ def _recording(name: str, folder: Path, entry: Entry, error: str | None) -> Reco
     return Recording(name, folder, entry, made)
 
 
-def _part_own_actions_from_miens(summaries: list[RecordingSummary]) -> None:
-    """Where a coder's own action took one of Mien's names, Mien's gives way in every recording."""
+def _prefix_clashing_actions(summaries: list[RecordingSummary]) -> None:
+    """Where a coder's own action has one of Mien's names, prefix Mien's in every recording."""
     taken = {action for summary in summaries for action in summary.own_actions}
     for summary in summaries:
         if miens := taken.difference(summary.own_actions):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mien import signal
 from mien.errors import MienError
-from mien.formats import collector, media
+from mien.formats import garbage_collection, media
 from mien.formats.annotations.coded import CodedEvent, CodedEvents, ReadOptions
 from mien.formats.annotations.vocabulary import interpret, same_name, with_targets_renamed
 from mien.formats.registry import FORMATS, Format
@@ -20,7 +20,7 @@ _SLIGHT_OFFSET_S = 0.04
 _log = logging.getLogger(__name__)
 
 
-@collector.resting()
+@garbage_collection.paused()
 def read_events(
     path: Path | str, reading: ReadOptions | None = None, video: Result | Path | str | None = None
 ) -> CodedEvents:

@@ -49,7 +49,7 @@ def _keys(rows: np.ndarray | dict[str, np.ndarray]) -> Iterator[tuple]:
     return zip(*(rows[name].tolist() for name in ("frame", "x_px", "y_px")), strict=True)
 
 
-def then_none(
+def with_empty_last(
     pieces: Iterator[dict[str, np.ndarray]], names: list[str]
 ) -> Iterator[dict[str, np.ndarray]]:
     """The pieces that have rows, and then one with none, so that there is always a header."""
@@ -66,7 +66,7 @@ def write(path: Path, selection: ExportSelection) -> None:
     pieces = (
         {"frame": faces["frame"], "time_s": faces["time_s"], "person": faces["number"]}
         | landmarks.of(faces)
-        for faces in then_none(selection.columns("faces", names), names)
+        for faces in with_empty_last(selection.columns("faces", names), names)
     )
     write_numbers(path, pieces, header=True)
 

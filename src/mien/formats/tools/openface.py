@@ -36,11 +36,11 @@ def write(path: Path, selection: ExportSelection) -> None:
 def _pieces(selection: ExportSelection) -> Iterator[Columns]:
     result, timeline = selection.result, selection.result.timeline
     points = landmarks.Landmarks(result) if landmarks.are_stored(result) else None
-    stored = selection.column_names("faces")
+    stored = selection.result.column_names("faces")
     optional = [*_GAZE, *(f"{name}_{own}" for name in ACTIONS for own in ("score", "intensity"))]
     names = [*_MEASURES, *_REASONS, *(name for name in optional if name in stored)]
     presence, done = _Presence(selection), 0
-    for faces in landmarks.then_none(selection.columns("faces", names), names):
+    for faces in landmarks.with_empty_last(selection.columns("faces", names), names):
         is_last = not len(faces["frame"])
         stop = len(timeline.frames) if is_last else timeline.nearest(faces["time_s"][-1]) + 1
         empty = done + np.flatnonzero(~np.isin(timeline.frames[done:stop], faces["frame"]))

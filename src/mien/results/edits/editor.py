@@ -111,7 +111,7 @@ class Editor(Session):
         """Name a person. Giving someone another person's name merges the two, with a warning."""
         with self._step() as draft:
             person, name = draft.at.person(person), checked_name(name)
-            self._spare("name", person, f"the name {person}")
+            self._require_author("name", person, f"the name {person}")
             anchors = draft.at.spread(person)
             draft.said, draft.tells_counts = f"Named {who(person)} {name}", False
             if is_taken := name != person and name in self.result.assignment.persons:
@@ -130,7 +130,7 @@ class Editor(Session):
             draft.changes.append(self._merge(draft.at, person, other))
             if other in draft.at.people.named and person not in draft.at.people.named:
                 person, other = other, person
-            self._spare("name", other, f"the name {other}")
+            self._require_author("name", other, f"the name {other}")
             draft.said = f"Merged {who(other)} into {who(person)}"
 
     def split(self, person: str, time_s: float) -> None:
@@ -149,7 +149,7 @@ class Editor(Session):
         with self._step() as draft:
             pair = draft.at.person(person), draft.at.person(other)
             time_s = draft.at.frame_times(time_s, time_s)[0]
-            self._spare_tracks(draft.at, "swap", set(pair), time_s)
+            self._refuse_to_reverse(draft.at, "swap", set(pair), time_s)
             first, second = (draft.at.either_side(own, time_s) for own in pair)
             draft.changes.append(Change("swap", pair[0], first, second, start_s=time_s))
             draft.said = f"Swapped {who(pair[0])} and {who(pair[1])} from {clock(time_s)} on"
@@ -182,7 +182,7 @@ class Editor(Session):
             codes = [checked_code(c._replace(action=self.action_named(c.action))) for c in ethogram]
             every = self.tables.codings.scheme.codes | {code.action: code for code in codes}
             for code in codes:
-                self._spare("define", code.action, f"the action {code.action}")
+                self._require_author("define", code.action, f"the action {code.action}")
                 for other in every.values():
                     if code.key and other.key == code.key and other.action != code.action:
                         raise MienError(f"The key {code.key} is taken by {other.action}.")
@@ -197,7 +197,7 @@ class Editor(Session):
             name, (start_s, end_s) = checked_name(name), draft.at.span(start_s, end_s)
             if name.casefold() == "whole":
                 raise MienError("The tables use the name whole for the whole recording.")
-            self._spare("episode", name, f"the episode {name}")
+            self._require_author("episode", name, f"the episode {name}")
             draft.changes.append(Change("episode", name=name, start_s=start_s, end_s=end_s))
             draft.said = f"Marked {clock(start_s)}–{clock(end_s)} as the episode {name}"
 
@@ -210,7 +210,7 @@ class Editor(Session):
         """
         with self._step() as draft:
             name, kind = checked_name(name), "excluded area" if excluded else "zone"
-            self._spare("excluded" if excluded else "zone", name, f"the {kind} {name}")
+            self._require_author("excluded" if excluded else "zone", name, f"the {kind} {name}")
             polygon = _polygon(corners, self.tables.run["width"], self.tables.run["height"])
             change = Change("excluded" if excluded else "zone", name=name, corners=polygon)
             draft.changes.append(change)
@@ -222,7 +222,7 @@ class Editor(Session):
             is_known = (kind, name) in self.tables.codings.scheme.authors
             if kind not in ("episode", "zone", "excluded") or not is_known:
                 raise MienError(f"No {kind} called {name!r} was made by an edit.")
-            self._spare(kind, name, name)
+            self._require_author(kind, name, name)
             draft.changes.append(Change(kind, name=name, remove=True))
             draft.said = f"Removed the {kind.replace('excluded', 'excluded area')} {name}"
 
@@ -341,16 +341,16 @@ class Editor(Session):
         )
 
     def _merge(self, at: Pointer, person: str, other: str) -> Change:
-        self._spare_tracks(at, "split", {person, other})
+        self._refuse_to_reverse(at, "split", {person, other})
         return Change("merge", person, at.spread(person), at.spread(other))
 
-    def _spare(self, kind: str, name: str, words: str) -> None:
+    def _require_author(self, kind: str, name: str, words: str) -> None:
         """Refuse to change what another coder has made."""
         author = self.tables.codings.scheme.authors.get((kind, name), self.coder)
         if author != self.coder:
             raise MienError(f"Only {author}, who made {words}, can change it.")
 
-    def _spare_tracks(
+    def _refuse_to_reverse(
         self, at: Pointer, kind: str, pair: set[str], time_s: float | None = None
     ) -> None:
         """Refuse to reverse another coder's split or swap of these two people."""

@@ -209,7 +209,7 @@ class Session:
                 raise MienError(f"Can't {unfit}.")
         concerned = log[edit.changes[0].edit - 1] if edit.is_history else edit
         if not concerned.is_about_events:
-            self._spare_the_others(tables)
+            self._refuse_loss_to_others(tables)
         said = [f"{draft.said}."]
         if draft.placed:
             near = [e for old in draft.touched for e in after.corrected.judgements.touching(old)]
@@ -227,7 +227,7 @@ class Session:
         vars(edit)["said"] = " ".join(filter(None, said))
         return edit, tables, after
 
-    def _spare_the_others(self, after: Result) -> None:
+    def _refuse_loss_to_others(self, after: Result) -> None:
         """Refuse a change to tracks that would cost another coder some of their work."""
         for coder in {edit.coder for edit in self.tables.codings.standing} - {self.coder}:
             old, new = (_losses(coder, result) for result in (self.tables, after))

@@ -25,8 +25,12 @@ RIVAL_SHARE = 0.5
 PASSING_SHARE = 0.2
 # Someone sits at a place if they are within reach of it for this share of their time.
 STAYING_SHARE = 0.8
-# Two tracks of one person can both be in view for a moment.
-HANDOVER_S = 1.0
+# Someone belongs to a zone if they are in it for this share of their time.
+IN_ZONE_SHARE = 0.5
+# Neighbours have seats if each keeps to their side for this share, which allows for leaning over.
+OWN_SIDE_SHARE = 0.9
+# Two tracks of one person can both be in view for a moment, but only for a small part of either.
+HANDOVER_S, HANDOVER_SHARE = 1.0, 0.25
 # How far from the picture's centre line, in its widths, a lone sitter is plainly on one side.
 OFF_CENTRE = 0.05
 
@@ -98,9 +102,9 @@ def assign_seats(result: Result, entry: Entry) -> SeatAssignment:
         if person not in result.machine_coding.persons
     }
     tracks, by_name = _tracks(result, entry), {}
-    shadows = {track.person: host for track in tracks if (host := _face_above(track, tracks))}
+    faces_above = {track.person: host for track in tracks if (host := _face_above(track, tracks))}
     lasting = [t.person for t in tracks if t.seconds >= PASSING_SHARE * tracks[0].seconds]
-    tracks = [track for track in tracks if track.person not in shadows]
+    tracks = [track for track in tracks if track.person not in faces_above]
     for member in entry.members:
         keys = {same_name(member.participant), same_name(member.role)} & named.keys()
         if keys:
@@ -124,7 +128,7 @@ def assign_seats(result: Result, entry: Entry) -> SeatAssignment:
                 f"person {others[0]} has that place for a short while, and is left out. "
                 f"If that is person {persons[0]} again, merge them"
             )
-        elif left_out := [person for person in lasting if shadows.get(person) in persons]:
+        elif left_out := [person for person in lasting if faces_above.get(person) in persons]:
             seating.notes[member.participant] = (
                 f"person {left_out[0]} is in the same place with no face, and is left out"
             )
@@ -142,7 +146,7 @@ def _find(
     if not tracks:
         raise _UnclearError("nobody is in view")
     if member.zone:
-        there = [track for track in tracks if _share_in(result, entry, member.zone, track) >= 0.5]
+        there = [t for t in tracks if _share_in(result, entry, member.zone, t) >= IN_ZONE_SHARE]
         place = _only_one(there, f"in the zone {member.zone}")
     elif member.seat:
         place = _seat(tracks, member.seat, entry, result.run["width"])
@@ -222,7 +226,7 @@ def _in_view(place: _Place) -> list[Interval]:
 
 def _follows(track: _Track, place: _Place) -> bool:
     both_s = spans.total_s(spans.intersect(track.in_view, _in_view(place)))
-    return both_s <= min(HANDOVER_S, track.seconds / 4)
+    return both_s <= min(HANDOVER_S, HANDOVER_SHARE * track.seconds)
 
 
 def _only_one(tracks: list[_Track], where: str) -> _Place:
@@ -284,6 +288,7 @@ def _check_sides(left: _Place, right: _Place) -> None:
     between_px = (first.home_px[0] + second.home_px[0]) / 2
     apart = second.home_px[0] - first.home_px[0] > min(first.reach_px, second.reach_px) / 2
     xs_left, xs_right = (np.concatenate([t.centres_px[:, 0] for t in p]) for p in (left, right))
-    if not apart or min(np.mean(xs_left < between_px), np.mean(xs_right > between_px)) < 0.9:
+    on_own_side = min(np.mean(xs_left < between_px), np.mean(xs_right > between_px))
+    if not apart or on_own_side < OWN_SIDE_SHARE:
         persons = listed([first.person, second.person])
         raise _UnclearError(f"persons {persons} don't keep to a left and a right seat. {_FIX}")

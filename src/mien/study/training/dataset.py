@@ -104,8 +104,7 @@ def annotations_of(
 ) -> list[Annotation]:
     """A source is a study sheet, a video or a result.
 
-    Videos with no result in `out` are coded,
-    with the signals in `only`.
+    Videos with no result in `out` are coded, with the signals in `only`.
     """
     single = [path for path in sources if not is_study_sheet(path)]
     for given, what in ((events, "files of events"), (participants, "participants")):
@@ -223,11 +222,11 @@ def _of_sheet(sheet: Path, out: Path, reading: ReadOptions, only: str) -> Iterat
         code_study(sheet, out, only=None if needs_zones else only)
         study = Study(out, sheet)
     for recording in study.recordings:
-        digest = recording.summary
+        summary = recording.summary
         for member in recording.entry.members:
             name = member.participant
             coding = by_hand.get((recording.entry.video, name))
-            if why := digest.failure or digest.seating.problems.get(name):
+            if why := summary.failure or summary.seating.problems.get(name):
                 if coding is not None:
                     raise MienError(
                         f"{name} in {recording.name} has no result to learn from: {why}. "
@@ -236,8 +235,8 @@ def _of_sheet(sheet: Path, out: Path, reading: ReadOptions, only: str) -> Iterat
                 continue
             result = Result(recording.folder)
             if coding is None and result.reviewed:
-                coding = _reviewed(result, dict.fromkeys(digest.seating.persons[name], name))
+                coding = _reviewed(result, dict.fromkeys(summary.seating.persons[name], name))
                 watched = spans.subtract(member.coded or coding.within, recording.entry.excluded)
                 coding = coding.limited_to(watched)
             if coding is not None:
-                yield Annotation(name, result, digest.seating.persons[name], coding, name)
+                yield Annotation(name, result, summary.seating.persons[name], coding, name)

@@ -170,10 +170,12 @@ def _prepare(request: _Request) -> tuple[list[ActionToLearn], list[LabelledTrack
             )
     files = [Path(file) for file in request.events]
     only = "face,body" if HANDS in map(str.lower, request.regions.values()) else "face"
-    taught = annotations_of(
+    annotations = annotations_of(
         request.paths, files, request.participants, request.results, request.reading, only
     )
-    coded = {same_name(action): action for annotation in taught for action in annotation.actions}
+    coded = {
+        same_name(action): action for annotation in annotations for action in annotation.actions
+    }
     if not coded:
         raise MienError("No facial action was coded in these recordings.")
 
@@ -197,12 +199,12 @@ def _prepare(request: _Request) -> tuple[list[ActionToLearn], list[LabelledTrack
     # One spelling for each person, so that "P01" and "p01" are never on both sides of a test.
     people: dict[str, str] = {}
     wanted = names or [name for name in coded.values() if name in regions]
-    owners = [people.setdefault(same_name(t.participant), t.participant) for t in taught]
+    owners = [people.setdefault(same_name(t.participant), t.participant) for t in annotations]
     tracks = [
         replace(annotation, participant=name).labelled_track(
             wanted, [regions[each] for each in wanted]
         )
-        for annotation, name in zip(taught, owners, strict=True)
+        for annotation, name in zip(annotations, owners, strict=True)
     ]
     tracks = [track for track in tracks if len(track.records) and any(track.coded.values())]
     # Results of an earlier Mien have fewer feature sets, and then all are held to those.

@@ -1,4 +1,4 @@
-"""Rest Python's garbage collector while a file's worth of small objects is made."""
+"""Pause Python's garbage collector while a file's worth of small objects is made."""
 
 import gc
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def resting() -> Iterator[None]:
-    """They hold no cycles, and each search would go over all of them again."""
+def paused() -> Iterator[None]:
+    """Such objects hold no cycles, and each collection would go over all of them again."""
     was_on = gc.isenabled()
     gc.disable()
     try:
