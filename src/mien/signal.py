@@ -14,7 +14,7 @@ from mien.registry import Registry
 
 if TYPE_CHECKING:
     from mien.face import Face
-    from mien.pipeline.context import Findings, FrameMeasurer, Interpreting, Measuring
+    from mien.pipeline.context import Findings, FrameMeasurer, Interpreting, Joining, Measuring
     from mien.pipeline.settings import Settings
     from mien.results import Coding, Event, Result
     from mien.results.schema import Column
@@ -85,6 +85,9 @@ class Signal:
     """Signals that interpret first, if they run."""
 
     measure: "Callable[[Measuring], FrameMeasurer] | None" = None
+    join: "Callable[[Joining], None] | None" = None
+    """Makes one set of records from those of a long recording's chunks. Without it, every signal
+    is measured in one go, and gains little from more cores."""
     settings: tuple[str, ...] = ()
     """The settings that `measure` reads."""
     files: tuple[str, ...] = ()

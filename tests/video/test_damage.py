@@ -169,8 +169,6 @@ def test_an_encoders_padding_is_no_damage(head):
 @pytest.mark.parametrize("quantiser", [15, 40])
 def test_frames_tell_how_coarsely_they_were_coded(tmp_path, quantiser):
     path = write_video(tmp_path / "a.mp4", map(grainy, range(20)), options={"qp": str(quantiser)})
-    for threads in (1, 0):
-        frames = list(Video(path).frames(threads))
-        # Threads may hand over the first picture before any of its quantisers is known.
-        known = frames if threads == 1 else [frame for frame in frames if frame.quantiser]
-        assert known and all(abs(frame.quantiser - quantiser) <= 3 for frame in known)
+    video = Video(path)
+    assert video.has_quantisers
+    assert all(abs(frame.quantiser - quantiser) <= 3 for frame in video.frames(1))

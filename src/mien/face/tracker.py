@@ -96,15 +96,11 @@ class FaceTracker:
         Tracks that are nobody, such as a poster or a pattern, are left out. A person's tracks never
         overlap in time.
         """
-        video_s = self._last_s - self._first_s
-        real = [person for person in self._identities.everyone.values() if person.is_real(video_s)]
-        return dict(sorted((track, person.number) for person in real for *_, track in person.stays))
+        return self._identities.people(self._last_s - self._first_s)
 
     def pictures(self) -> dict[int, int]:
         """The same for the faces that were clearly seen, and are pictures."""
-        everyone = self._identities.everyone.values()
-        flat = [person for person in everyone if person.liveness.is_picture]
-        return dict(sorted((track, person.number) for person in flat for *_, track in person.stays))
+        return self._identities.pictures()
 
     def focal_lengths_px(self) -> dict[int, float]:
         """For each person, by first track, the focal length that their turning points to.
@@ -112,12 +108,13 @@ class FaceTracker:
         Poses keep to one camera as they stream, since a change would look like a movement.
         `camera.refocused` carries them over to this one. Only those that differ from it are given.
         """
-        if self._settings.focal_length_px:
-            return {}
-        everyone = self._identities.everyone.items()
-        fitters = {number: person.fitter for number, person in everyone if person.fitter}
-        found = {number: fitter.focal_px() for number, fitter in fitters.items()}
-        return {n: px for n, px in found.items() if px != fitters[n].geometry.camera.focal_px}
+        return {} if self._settings.focal_length_px else self._identities.focal_lengths_px()
+
+    def finish(self) -> IdentityGallery:
+        """End every track, and give all that is known of those who were seen."""
+        while self._tracks:
+            self._tracks.pop(0).end()
+        return self._identities
 
     def _follow(
         self, frame: Frame, coming: Sequence[Frame], framing: Framing

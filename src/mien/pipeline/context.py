@@ -1,9 +1,9 @@
-"""What a signal is given to measure and to interpret."""
+"""What a signal is given to measure, to join chunks and to interpret."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -15,7 +15,9 @@ from mien.results.storage.columns import TableWriter, numpy_columns
 from mien.results.storage.folder import MEASURED
 
 if TYPE_CHECKING:
+    from mien.pipeline.chunks.joining import Chunk
     from mien.video import Frame, Video
+    from mien.video.frame import Box
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Measuring:
     settings: Settings
     fps: float
     video: "Video | None"
-    """None for a live source."""
+    """None for a live source, and for one chunk of a file."""
     later: Callable[[Callable[[], object]], None]
     """Makes a call on the storing thread, in order, or at once where there is none."""
 
@@ -39,6 +41,18 @@ class Findings(dict[str, Any]):
     """The frames that follow, where they are known already."""
 
 
+class Sighting(NamedTuple):
+    """Something that a tracker follows, as two chunks compare it where they overlap."""
+
+    kind: str
+    track: int
+    box: "Box"
+    patience_s: float
+    """How long the earlier chunk goes on for it, if the later one has nothing of the kind there."""
+    state: Hashable = None
+    """What both should also agree on, if they soon can."""
+
+
 class FrameMeasurer:
     """Takes a recording's frames in order, and stores records that are whole after `close`."""
 
@@ -48,8 +62,25 @@ class FrameMeasurer:
     def update(self, frame: "Frame", found: Findings) -> Any:
         """Returns what other signals, and live events, may need of this frame."""
 
+    def sightings(self, own: Any) -> Iterable[Sighting]:
+        """What it follows in the frame for which `update` returned `own`."""
+        return ()
+
     def close(self) -> None:
         pass
+
+    def summary(self) -> Any:
+        """Once a chunk is closed: what `Signal.join` needs besides records. It is never stored."""
+
+
+@dataclass(frozen=True)
+class Joining:
+    draft: Path
+    folder: Path
+    """The signal's own, for the records of the whole recording."""
+    settings: Settings
+    video: "Video"
+    chunks: "Sequence[Chunk]"
 
 
 @dataclass

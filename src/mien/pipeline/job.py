@@ -3,19 +3,22 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mien.pipeline import reuse, source
+from mien.pipeline.chunks.plan import chunk_starts_s
+from mien.pipeline.chunks.run import measure_in_chunks
 from mien.pipeline.interpret.run import interpret
-from mien.pipeline.measure.measurer import Measurer
+from mien.pipeline.measure.file import measuring
 from mien.pipeline.settings import Settings
-from mien.pipeline.threads import BATCH, ahead, foreseen
+from mien.pipeline.threads import ahead
+from mien.processes import cores
 from mien.results.storage.folder import edit_lock, publish
 from mien.results.storage.writer import summarise_draft
 from mien.signal import Signal
 from mien.video import Video
+from mien.video.decoding import LostSpan
 
 if TYPE_CHECKING:
     from mien.video.live import LiveVideo
@@ -27,19 +30,7 @@ Reporter = Callable[..., None]
 
 SOURCE_ENTRIES = ("input", "width", "height", "fps", "lost", "clock_offset_s")
 
-# Decoding runs ahead by up to 90 MB of frames, and by at least two batches.
-_AHEAD_PX, _LEAST_AHEAD, _MOST_AHEAD = 60_000_000, 2 * BATCH, 400
-# Faces are followed through half of those ahead of the tracker, within these counts.
-_LEAST_COMING, _MOST_COMING = 24, 48
-# Up to this size one thread decodes faster than faces are tracked, and more only cost CPU time.
-_OUTRUNS_FACES_PX = 500_000
-
 _log = logging.getLogger(__name__)
-
-
-def open_video(path: Path, settings: Settings) -> Video:
-    s = settings
-    return Video(path, fps=s.fps, start_s=s.start_s, end_s=s.end_s, fields=s.fields)
 
 
 def measure(
@@ -51,39 +42,36 @@ def measure(
     threads: int,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """Measure some signals into a draft. Returns the `SOURCE_ENTRIES` of `run.json`."""
-    threaded, pixels = threads != 1, video.width * video.height
-    reads_ahead = any(signal.reads_ahead for signal in signals)
+    """Measure some signals into a draft. Returns the `SOURCE_ENTRIES` of `run.json`.
+
+    `threads` is the number of cores to use, or 0 for all.
+    """
     expected = round(video.span_s * video.fps) if video.span_s else None
-    lead = min(_AHEAD_PX // pixels, _MOST_AHEAD) + 1
-    coming_count = min(max(lead // 2, _LEAST_COMING), _MOST_COMING) * (threaded and reads_ahead)
-    lead = max(lead - coming_count, min(lead, _LEAST_AHEAD))
-    sampled_frames = (
-        chain(video.glimpses(), [None]) if any(s.samples_ahead for s in signals) else ()
-    )
-    frames = video.frames(1 if reads_ahead and pixels <= _OUTRUNS_FACES_PX else threads)
-    # Hashing and decoding begin while the measurers are still being imported. Sampled frames and
-    # the rest share a converter, and so a thread.
-    with (
-        ahead(map(source.content_hash, [video.path]), int(threaded)) as digests,
-        ahead(chain(sampled_frames, frames), lead * threaded) as decoded,
-        Measurer(
-            draft, settings, video.fps, signals=signals, video=video, threaded=threaded
-        ) as measurer,
-    ):
-        if sampled_frames:
-            measurer.look_ahead(iter(decoded.__next__, None))
-        for done, (frame, coming) in enumerate(foreseen(filter(None, decoded), coming_count), 1):
-            measurer.update(frame, coming)
-            if progress:
-                progress(done, expected)
-        return source_entries(video, sha256=next(digests))
+    threads, starts_s = threads or cores(), chunk_starts_s(video, settings, signals)
+
+    def report(done: int) -> None:
+        if progress and done:
+            progress(done, expected)
+
+    with ahead(map(source.content_hash, [video.path]), int(threads > 1)) as digests:
+        if len(starts_s) > 1:
+            lost = measure_in_chunks(
+                video, draft, settings, signals, starts_s, cores=threads, progress=report
+            )
+        else:
+            with measuring(video, draft, settings, signals, threads) as (_, frames):
+                for done, _frame in enumerate(frames, 1):
+                    report(done)
+            lost = video.lost
+        return source_entries(video, lost, sha256=next(digests))
 
 
-def source_entries(video: "Video | LiveVideo", **identity: str) -> dict[str, Any]:
+def source_entries(
+    video: "Video | LiveVideo", lost: Sequence[LostSpan], **identity: str
+) -> dict[str, Any]:
     """The `SOURCE_ENTRIES` of a video that has been read to its end."""
-    lost = [asdict(span) for span in video.lost]
-    values = identity, video.width, video.height, video.fps, lost, video.clock_offset_s
+    spans = [asdict(span) for span in lost]
+    values = identity, video.width, video.height, video.fps, spans, video.clock_offset_s
     return dict(zip(SOURCE_ENTRIES, values, strict=True))
 
 

@@ -13,7 +13,7 @@ from mien.results.storage.folder import FRAMES, MEASURED, inside
 from mien.signal import SIGNALS, Signal, choices
 
 # Raise it with any change to the frames or times that a file gives. Every signal is then stale.
-READER_VERSION = 2
+READER_VERSION = 3
 
 
 def signal_entries(draft: Path, settings: Settings) -> dict[str, dict[str, Any]]:

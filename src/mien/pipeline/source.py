@@ -1,11 +1,18 @@
-"""Which recording a result came from: its hash for `run.json`, and its place for `private/`."""
+"""A result's recording: its frames, its hash for `run.json`, and its place for `private/`."""
 
 import json
 from pathlib import Path
 from typing import Any
 
 from mien.files import place_of, replacing, sha256
+from mien.pipeline.settings import Settings
 from mien.results.storage.folder import PRIVATE, SOURCE, files_of, fingerprint, hash_of
+from mien.video import Video
+
+
+def open_video(path: Path, settings: Settings) -> Video:
+    s = settings
+    return Video(path, fps=s.fps, start_s=s.start_s, end_s=s.end_s, fields=s.fields)
 
 
 def content_hash(path: Path) -> str:

@@ -1,14 +1,12 @@
 """Made-up frames, on which kernels are compiled and networks loaded before they are needed."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import cv2
 import numpy as np
 
+from mien.processes import Worker, calling_threads
 from mien.video.frame import Frame
 
 FPS = 5
@@ -35,16 +33,9 @@ def made_up_frames() -> Iterator[Frame]:
 @contextmanager
 def compiling_foreground() -> Iterator[None]:
     """Fill the cache with the foreground's kernels. Numba compiles on one core a process."""
-    call = f"from {__name__} import _follow_foreground; _follow_foreground()"
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        [sys.executable, "-P", "-c", call], stdin=quiet, stderr=quiet, env=environment
-    ) as process:
-        try:
-            yield
-        finally:
-            process.kill()
+    with calling_threads(1) as thread, closing(Worker()) as worker:
+        thread.submit(worker.call, _follow_foreground)
+        yield
 
 
 def _follow_foreground() -> None:

@@ -16,8 +16,8 @@ import av
 import cv2
 
 from mien.files import place_of, replacing
-from mien.pipeline.job import open_video
 from mien.pipeline.settings import Settings
+from mien.pipeline.source import open_video
 from mien.results import Result
 from mien.results.storage.folder import PRIVATE
 from mien.video import Frame, Mp4Writer, Video

@@ -12,10 +12,10 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.files import replacing
-from mien.pipeline.job import Progress, open_video
+from mien.pipeline.job import Progress
 from mien.pipeline.measure.measurer import Measurer
 from mien.pipeline.settings import Settings
-from mien.pipeline.source import content_hash
+from mien.pipeline.source import content_hash, open_video
 from mien.report.overlay import Overlay
 from mien.report.series import times_between
 from mien.results import Result

@@ -1,6 +1,6 @@
 """Bodies: who is in view, where their joints are, and how much they move."""
 
-from mien.pipeline.context import FrameMeasurer, Interpreting, Measuring
+from mien.pipeline.context import FrameMeasurer, Interpreting, Joining, Measuring
 from mien.results import Coding
 from mien.results.events import PRESENT, ZONE_PREFIX
 from mien.results.schema import BOX, BOX_COLUMNS, FRAME, PERSON, count, number, text
@@ -58,6 +58,12 @@ def _measure(given: Measuring) -> FrameMeasurer:
     return BodyMeasurer(given)
 
 
+def _join(given: Joining) -> None:
+    from mien.pipeline.measure.bodies import join_bodies
+
+    join_bodies(given)
+
+
 def _interpret(recording: Interpreting) -> Coding:
     from mien.pipeline.interpret.people import write_people
 
@@ -71,6 +77,7 @@ SIGNALS.add(
         needs=("shots", "foreground"),
         uses=("face",),
         measure=_measure,
+        join=_join,
         settings=("regions", "excluded"),
         interpret=_interpret,
         tables=(

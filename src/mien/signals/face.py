@@ -1,6 +1,6 @@
 """Faces: head pose, gaze, eye opening and facial actions."""
 
-from mien.pipeline.context import FrameMeasurer, Interpreting, Measuring
+from mien.pipeline.context import FrameMeasurer, Interpreting, Joining, Measuring
 from mien.results import Coding, Span, spans
 from mien.results.events import PRESENT
 from mien.results.schema import BOX, BOX_COLUMNS, FRAME, PERSON, number, text
@@ -47,6 +47,12 @@ def _measure(given: Measuring) -> FrameMeasurer:
     return FaceMeasurer(given)
 
 
+def _join(given: Joining) -> None:
+    from mien.pipeline.measure.faces import join_faces
+
+    join_faces(given)
+
+
 def _interpret(recording: Interpreting) -> Coding:
     from mien.pipeline.interpret.association import face_trails
     from mien.pipeline.interpret.faces import chosen_model, write_faces
@@ -80,6 +86,7 @@ SIGNALS.add(
         needs=("shots",),
         after=("body",),
         measure=_measure,
+        join=_join,
         settings=("focal_length_px",),
         reads_ahead=True,
         interpret=_interpret,

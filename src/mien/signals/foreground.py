@@ -1,6 +1,6 @@
 """The foreground: masks, motion energy in zones, and changes of light and camera."""
 
-from mien.pipeline.context import FrameMeasurer, Interpreting, Measuring
+from mien.pipeline.context import FrameMeasurer, Interpreting, Joining, Measuring
 from mien.results import Coding
 from mien.results.schema import FRAME, number, text
 from mien.signal import SIGNALS, Lane, Signal, Table
@@ -18,6 +18,13 @@ def _measure(given: Measuring) -> FrameMeasurer:
     return ForegroundMeasurer(given)
 
 
+def _join(given: Joining) -> None:
+    from mien.pipeline.chunks.joining import join_records
+    from mien.pipeline.interpret.foreground import ZONES
+
+    join_records(given.chunks, "foreground", given.folder, ZONES)
+
+
 def _interpret(recording: Interpreting) -> Coding:
     from mien.pipeline.interpret.foreground import write_foreground
 
@@ -30,6 +37,7 @@ SIGNALS.add(
         version=3,
         needs=("shots",),
         measure=_measure,
+        join=_join,
         settings=("masks", "zones", "excluded"),
         files=("masks.mkv",),
         samples_ahead=True,

@@ -1,15 +1,23 @@
 """The whole picture: tiles, cuts, camera motion, changes of light, and time with no picture."""
 
+import math
 from typing import TYPE_CHECKING
 
-from mien.pipeline.context import Findings, FrameMeasurer, Interpreting, Measuring
+from mien.pipeline.context import (
+    Findings,
+    FrameMeasurer,
+    Interpreting,
+    Joining,
+    Measuring,
+    Sighting,
+)
 from mien.results import Coding, Event, Span, Timeline
 from mien.results.storage.columns import RecordLog
 from mien.shots import Framing, Shots, stored
 from mien.signal import SIGNALS, Signal
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
 
     from mien.video import Frame
 
@@ -18,6 +26,8 @@ FROZEN, NO_PICTURE = "frozen", "no_picture"
 
 # A step between frames is a hole if a blink fits into it, and it is no mere slowing of the rate.
 _HOLE_S, _HOLE_PERIODS = 0.25, 3
+# A chunk goes on for this long for a tile whose edges the next one can't find.
+_TILE_PATIENCE_S = 120.0
 
 
 class _Measurer(FrameMeasurer):
@@ -33,8 +43,21 @@ class _Measurer(FrameMeasurer):
             self._rows.append(row)
         return framing
 
+    def sightings(self, own: Framing) -> "Iterator[Sighting]":
+        for tile in own.tiles:
+            state = tile.camera_moving, tile.light_change, tile.cut
+            yield Sighting("tile", tile.id, tile.box, _TILE_PATIENCE_S, state)
+            if tile.frozen:  # only a tracker that saw it stop can know
+                yield Sighting("freeze", tile.id, tile.box, math.inf)
+
     def close(self) -> None:
         self._rows.flush()
+
+
+def _join(given: Joining) -> None:
+    from mien.pipeline.chunks.joining import join_records
+
+    join_records(given.chunks, "shots", given.folder, stored.FILE, shot="shots")
 
 
 def _interpret(recording: Interpreting) -> Coding:
@@ -82,6 +105,7 @@ SIGNALS.add(
         version=2,
         runs="when_needed",
         measure=_Measurer,
+        join=_join,
         interpret=_interpret,
         live=lambda _: _LiveCuts(),
         events={CUT: "#7a7f87"},

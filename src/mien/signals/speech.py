@@ -3,19 +3,22 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mien.pipeline.context import Findings, FrameMeasurer, Interpreting, Measuring
+from mien.pipeline.context import Findings, FrameMeasurer, Interpreting, Joining, Measuring
 from mien.results import Coding, Result
 from mien.results.schema import PERSON, count, number
+from mien.results.storage.columns import read_fields
+from mien.results.storage.folder import FRAMES
 from mien.signal import SIGNALS, Signal, Table
 from mien.speech import SPEAKING, SPEECH
 
 if TYPE_CHECKING:
     from mien.speech.listening import Listener
-    from mien.video import Frame
+    from mien.video import Frame, Video
 
 _RECORDS = "voice.npz"
 _AHEAD_S = 8.0
@@ -34,15 +37,7 @@ class _Measurer(FrameMeasurer):
 
     def __init__(self, given: Measuring) -> None:
         self._given, self._end_s, self._asked_s = given, 0.0, 0.0
-        self._listener: Listener | None = None
-        sound = given.video.sound() if given.video else iter(())
-        if first := next(sound, None):
-            from mien.models import fetch
-            from mien.speech import listening
-            from mien.speech.sound import blocks_of
-
-            blocks = blocks_of(chain([first], sound))
-            self._listener = listening.Listener(blocks, fetch("voice_activity"))
+        self._listener = _listener_of(given.video) if given.video else None
 
     def update(self, frame: "Frame", found: Findings) -> None:
         self._end_s = frame.time_s + 1 / self._given.fps
@@ -51,10 +46,31 @@ class _Measurer(FrameMeasurer):
             self._given.later(partial(self._listener.advance, self._asked_s))
 
     def close(self) -> None:
-        from mien.speech.listening import NO_ACOUSTICS
+        _store(self._listener, self._end_s, self._given.folder)
 
-        heard = self._listener.acoustics(self._end_s) if self._listener else NO_ACOUSTICS
-        np.savez(self._given.folder / _RECORDS, records=heard.records, timbres=heard.timbres)
+
+def _join(given: Joining) -> None:
+    """Chunks hear nothing: the whole sound is quickly measured, and is judged as a whole."""
+    last_s = read_fields(given.draft / FRAMES, ["time_s"])["time_s"][-1]
+    _store(_listener_of(given.video), last_s + 1 / given.video.fps, given.folder)
+
+
+def _listener_of(video: "Video") -> "Listener | None":
+    sound = video.sound()
+    if not (first := next(sound, None)):
+        return None
+    from mien.models import fetch
+    from mien.speech import listening
+    from mien.speech.sound import blocks_of
+
+    return listening.Listener(blocks_of(chain([first], sound)), fetch("voice_activity"))
+
+
+def _store(listener: "Listener | None", end_s: float, folder: Path) -> None:
+    from mien.speech.listening import NO_ACOUSTICS
+
+    heard = listener.acoustics(end_s) if listener else NO_ACOUSTICS
+    np.savez(folder / _RECORDS, records=heard.records, timbres=heard.timbres)
 
 
 def _interpret(recording: Interpreting) -> Coding:
@@ -79,6 +95,7 @@ SIGNALS.add(
         version=2,
         needs=("face", "shots"),
         measure=_Measurer,
+        join=_join,
         measures_alone=True,
         interpret=_interpret,
         tables=(Table("turns", _TURNS, rows=_turn_rows),),

@@ -119,7 +119,7 @@ def code_recording(
 ) -> bool:
     """Bring the result in `folder` up to date, and say whether that took a run.
 
-    `threads` is 1 to stay on one core, or 0 to use all. Waits for another job on the same folder.
+    `threads` is the number of cores to use, or 0 for all. Waits for another job on the same folder.
     """
     if is_current(path, folder, settings):
         return False
@@ -127,7 +127,7 @@ def code_recording(
     from mien.pipeline.areas import check_areas
     from mien.report import playback, write_report
 
-    video = job.open_video(path, settings)
+    video = source.open_video(path, settings)
     with drafting(folder) as draft:
         if is_current(path, folder, settings):
             return False

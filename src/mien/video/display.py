@@ -118,9 +118,7 @@ def _mean_quantiser(picture: av.VideoFrame) -> float:
     deltas: np.ndarray = np.ndarray(
         coding.nb_blocks, np.int32, memoryview(coding), start, (coding.block_size,)
     )
-    # With several threads, FFmpeg may list the blocks before all are decoded. The rest have 0.
-    decoded = deltas[deltas != -coding.qp]
-    return float(coding.qp + decoded.mean()) if len(decoded) else 0.0
+    return float(coding.qp + deltas.mean())
 
 
 def plane_array(plane: VideoPlane, dtype: type = np.uint8) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from mien.video.header import read_header
 from mien.video.thumbnails import FrameSampler
 
 _MOST_PACKETS_HELD = 2000
+_INDEXED = ("mov", "matroska")
+_SEEK_MARGIN_S = 1.0  # an index holds the times of decoding, which come before those of showing
 
 
 class VideoFile:
@@ -30,6 +33,10 @@ class VideoFile:
         self.clock_offset_s = header.clock_offset_s
         self.browser_offset_s = header.browser_offset_s
         self.lost: list[LostSpan] = []
+        self.has_quantisers = header.codec == "h264"
+        self.can_skip = header.has_packet_times and header.origin is not None
+        self.counts_skipped = True
+        """Whether frame numbers must count the frames before the start."""
 
     def frames(self, start_s: float, end_s: float, threads: int) -> Iterator[Frame]:
         last = None
@@ -66,12 +73,17 @@ class VideoFile:
     def _skip(self, source: FilePackets, start_s: float) -> tuple[Iterator[av.Packet], int, float]:
         """The packets from the last key frame before `start_s`, with its number and time.
 
-        Seeking would be quicker, but would not tell how many frames it had passed.
+        Seeking is quicker than reading, but doesn't tell how many frames it has passed.
         """
         packets, origin, time_base = iter(source), self._header.origin, source.stream.time_base
-        if start_s <= 0 or not self._header.counts_by_packet or origin is None or not time_base:
+        may_skip = self._header.counts_by_packet if self.counts_skipped else self.can_skip
+        if start_s <= 0 or not may_skip or origin is None or not time_base:
             return packets, 0, 0.0
         start = origin + start_s / source.tick_s
+        if not self.counts_skipped and source.kind in _INDEXED:
+            with suppress(av.FFmpegError):  # then it is read from its beginning
+                earlier = round(start - _SEEK_MARGIN_S / source.tick_s)
+                source.container.seek(earlier, stream=source.stream)
         held: list[av.Packet] = []
         passed, key = 0, origin
 

@@ -132,6 +132,7 @@ class FrameFolder:
         self.clock_offset_s = 0.0
         self.browser_offset_s: float | None = None
         self.lost: list[LostSpan] = []
+        self.has_quantisers, self.can_skip, self.counts_skipped = False, True, True
 
     def frames(self, start_s: float, end_s: float, _threads: int) -> Iterator[Frame]:
         self.lost = []

@@ -26,7 +26,9 @@ class Frame:
     u: np.ndarray
     v: np.ndarray
     quantiser: float = 0.0
-    """How coarsely H.264 coded a recent picture: its mean quantiser, up to 51. Otherwise 0."""
+    """How coarsely H.264 coded a recent picture: its mean quantiser, up to 51. Otherwise 0.
+
+    Rely on it only from a single decoding thread: with more, FFmpeg may list it too early."""
 
     @property
     def width(self) -> int:

@@ -31,6 +31,8 @@ class Header:
     origin: int | None  # the timestamp of time 0
     packet_origin: int  # the same by `stamp_of`, which runs early where packets have no `pts`
     is_interlaced: bool
+    has_packet_times: bool
+    codec: str
     counts_by_packet: bool  # frames can be numbered without decoding them
     clock_offset_s: float
     browser_offset_s: float | None
@@ -69,6 +71,8 @@ def read_header(path: Path, bare_fps: float | None) -> Header:
             fps = usual_rate(source.stated_rates, times_s)
         origin = None if source.is_bare else _origin(opening, first)
         display = Display(first, stream.sample_aspect_ratio, str(path))
+        has_packet_times = all(packet.pts is not None for packet in opening)
+        codec = stream.codec_context.codec.canonical_name
         return Header(
             display=display,
             fps=fps,
@@ -77,10 +81,10 @@ def read_header(path: Path, bare_fps: float | None) -> Header:
             origin=origin,
             packet_origin=(opening[0].dts if opening[0].pts is None else origin) or 0,
             is_interlaced=first.interlaced_frame,
+            has_packet_times=has_packet_times,
+            codec=codec,
             counts_by_packet=(
-                stream.codec_context.codec.canonical_name in PICTURE_PER_PACKET
-                and not first.interlaced_frame
-                and all(packet.pts is not None for packet in opening)
+                has_packet_times and codec in PICTURE_PER_PACKET and not first.interlaced_frame
             ),
             clock_offset_s=_clock_offset_s(source, origin),
             browser_offset_s=_browser_offset_s(source, first, display, origin, fps),

@@ -16,6 +16,10 @@ MAX_FPS = 10_000
 _ROUNDING_S = 1e-6
 
 
+class NoFramesError(MienError):
+    """A recording has no picture in the time asked for."""
+
+
 class Video:
     """A recording, or the part of it from `start_s` up to but not including `end_s`.
 
@@ -46,11 +50,20 @@ class Video:
         self.clock_offset_s = source.clock_offset_s
         """A desktop player's time minus `time_s`. Players count from the start of the earliest
         stream, which may be the sound; Mien counts from the first picture."""
+        self.has_quantisers = source.has_quantisers
+        """Whether its frames have a `quantiser`."""
+        self.can_skip = source.can_skip
+        """Whether `skip_to` spares decoding what comes before."""
         self._span = (start_s or 0.0) - _ROUNDING_S, (end_s or math.inf) - _ROUNDING_S
         if source.duration_is_stated and (start_s or 0) >= (self.duration_s or math.inf):
             raise MienError(
                 f"{self.path} lasts {self.duration_s:.2f} s, so it cannot start at {start_s:g} s."
             )
+
+    def skip_to(self, start_s: float) -> None:
+        """Move the start on, as quickly as can be. Frame numbers may then be off by any count."""
+        self.start_s, self._span = start_s, (start_s - _ROUNDING_S, self._span[1])
+        self._source.counts_skipped = False
 
     @property
     def span_s(self) -> float | None:
@@ -88,7 +101,7 @@ class Video:
         if frame is None:
             cause = f": {self.lost[0].reason}" if self.lost else ""
             until = "its end" if self.end_s is None else f"{self.end_s:g} s"
-            raise MienError(
+            raise NoFramesError(
                 f"{self.path} has no frames from {self.start_s or 0:g} s to {until}{cause}."
             )
 
@@ -101,7 +114,7 @@ class Video:
         return self._source.glimpses(count, *self._span)
 
     def sound(self) -> Iterator[Heard]:
-        """The sound from the span's start, if there is any, for `Mp4Writer`. Mien measures none."""
+        """The sound from the span's start, if there is any."""
         return (
             self._source.sound(self._span[0]) if isinstance(self._source, VideoFile) else iter(())
         )

@@ -52,6 +52,10 @@ class FeatureWriter:
         if len(self._held) == _ROWS_IN_PIECE:
             self.close()
 
+    def extend(self, records: np.ndarray) -> None:
+        self._held.append(records.tobytes())
+        self.close()
+
     def close(self) -> None:
         """Write what is held. Nothing is kept for a track, so a crowd costs no memory."""
         records = np.frombuffer(b"".join(self._held), RECORD)
@@ -59,6 +63,18 @@ class FeatureWriter:
         for track in np.unique(records["track"]).tolist():
             with (self._folder / f"{track}.records").open("ab") as file:
                 file.write(records[records["track"] == track].tobytes())
+
+
+def stored_records(folder: Path) -> Iterator[np.ndarray]:
+    """All that a `FeatureWriter` of this run wrote into `folder`, in pieces, track after track."""
+    for path in sorted(folder.glob("*.records"), key=lambda path: int(path.stem)):
+        yield from _pieces(path, RECORD)
+
+
+def _pieces(path: Path, record: np.dtype) -> Iterator[np.ndarray]:
+    with path.open("rb") as file:
+        while len(piece := np.fromfile(file, record, _ROWS_IN_PIECE)):
+            yield piece
 
 
 class Features:
@@ -89,9 +105,7 @@ class Features:
         for path in self._paths:
             if not path.is_file() or path.stat().st_size % self._stored.itemsize:
                 raise MienError(f"{path} is missing or cut short: code the video again.")
-            with path.open("rb") as file:
-                while len(piece := np.fromfile(file, self._stored, _ROWS_IN_PIECE)):
-                    yield self._current(piece)
+            yield from map(self._current, _pieces(path, self._stored))
 
     def _current(self, stored: np.ndarray) -> np.ndarray:
         """Fields go by their names, and so do reasons. A field that wasn't stored is zero."""

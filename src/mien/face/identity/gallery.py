@@ -2,6 +2,7 @@
 
 import bisect
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -109,7 +110,10 @@ class IdentityGallery:
             forgotten.liveness.forget_pictures()
 
     def recognise(self, person: Identity, appearance: np.ndarray) -> Identity:
-        """The absent person whom `person` turns out to be, with both their stays, or `person`."""
+        """The absent person whom `person` turns out to be, with both their stays, or `person`.
+
+        `appearance` may also hold several, one in each column.
+        """
         alike = [
             other
             for other in self._absent
@@ -123,9 +127,13 @@ class IdentityGallery:
                 return person
         if not alike:
             return person
-        known = min(alike, key=lambda other: other.gallery.distance(appearance))
-        self._absent.remove(known)
-        del self.everyone[known.number], self.everyone[person.number]
+        return self.merge(min(alike, key=lambda other: other.gallery.distance(appearance)), person)
+
+    def merge(self, known: Identity, person: Identity) -> Identity:
+        """Make `person` part of someone `known` from earlier, who is then no longer absent."""
+        self._absent = [other for other in self._absent if other is not known]
+        for number in {known.number, person.number}:
+            self.everyone.pop(number, None)
         known.stays, known.place = sorted(known.stays + person.stays), person.place
         known.gallery.take(person.gallery)
         known.clear_s += person.clear_s
@@ -136,6 +144,26 @@ class IdentityGallery:
         known.fitter = max(known.fitter, person.fitter, key=lambda one: one.offered if one else -1)
         self.enter(known)
         return known
+
+    def people(self, video_s: float = math.inf) -> dict[int, int]:
+        """For each track of a real person, in order, the first track of that person."""
+        return _by_track(person for person in self.everyone.values() if person.is_real(video_s))
+
+    def pictures(self) -> dict[int, int]:
+        """The same for the faces that were clearly seen, and are pictures."""
+        return _by_track(person for person in self.everyone.values() if person.liveness.is_picture)
+
+    def focal_lengths_px(self) -> dict[int, float]:
+        """By first track, each focal length that differs from the one that was assumed."""
+        fitters = {
+            number: person.fitter for number, person in self.everyone.items() if person.fitter
+        }
+        found = {number: fitter.focal_px() for number, fitter in fitters.items()}
+        return {n: px for n, px in found.items() if px != fitters[n].geometry.camera.focal_px}
+
+
+def _by_track(persons: Iterable[Identity]) -> dict[int, int]:
+    return dict(sorted((track, person.number) for person in persons for *_, track in person.stays))
 
 
 def _allowed(absent: Identity, present: Identity) -> float:

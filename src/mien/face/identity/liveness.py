@@ -93,6 +93,16 @@ class Liveness:
         if beside_motion and (self._is_flat or not camera_moving):
             self._fixed_s += elapsed_s
 
+    def take(self, other: "Liveness") -> None:
+        """Add what the same face was seen to do at another time."""
+        self.expressed |= other.expressed
+        self.shifted |= other.shifted
+        self._changed |= other._changed
+        self._keeps_shifting |= other._keeps_shifting
+        self._watched_s += other._watched_s
+        self._fixed_s += other._fixed_s
+        self._shut_s += other._shut_s
+
     def forget_pictures(self) -> None:
         """Free the reference view, and keep what was concluded."""
         self._flatness = Flatness()

@@ -74,7 +74,7 @@ def code_live(
                     tell(news)
             video.close()
             identity = {"live": video.source.kind, "started": started.isoformat()}
-            measured = job.source_entries(video, **identity)
+            measured = job.source_entries(video, video.lost, **identity)
             _finish(draft, folder, settings, measured, report)
     return folder
 

@@ -1,15 +1,23 @@
 """Measure bodies: frames in; each body's place, movement and joints out to disk."""
 
+import math
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from mien.people.owners import MOST_BLOBS, MOST_SKELETONS, regions
-from mien.people.records import BODIES, BODY_ROW, KEYPOINT_ROW, KEYPOINTS, REGION, REGIONS
-from mien.people.skeletons.search import SeenFace
+from mien.people.records import BODIES, BODY_ROW, BOX, KEYPOINT_ROW, KEYPOINTS, REGION, REGIONS
+from mien.people.skeletons.search import LEAST_BLOB_PX, SeenFace
 from mien.people.tracker import Observed, PeopleTracker
 from mien.people.zones import are_excluded, zones_of
-from mien.pipeline.context import Findings, FrameMeasurer, Measuring
+from mien.pipeline.chunks.joining import Chunk, join_records, write_records
+from mien.pipeline.context import Findings, FrameMeasurer, Joining, Measuring, Sighting
 from mien.results.storage.columns import RecordLog
 from mien.video.frame import Frame
+
+# A chunk goes on for as long as it alone follows someone's skeleton. It waits only these
+# times for a skeleton that may be a picture's, and for large and small blobs, which may be things.
+_UNMOVED_PATIENCE_S, _LARGE_PATIENCE_S, _SMALL_PATIENCE_S = 20.0, 60.0, 2.0
 
 
 class BodyMeasurer(FrameMeasurer):
@@ -47,8 +55,46 @@ class BodyMeasurer(FrameMeasurer):
             return [face for face, out in zip(faces, left_out, strict=True) if not out]
         return faces
 
+    def sightings(self, own: Observed) -> Iterator[Sighting]:
+        for row in own.bodies:
+            kind = "skeleton" if row["has_skeleton"] else "blob"
+            yield Sighting(kind, int(row["track"]), row[list(BOX)].tolist(), _patience_s(row))
+
     def close(self) -> None:
         for rows in self._tracker.keypoints.finish() if self._tracker else ():
             self._keypoints.extend(rows)
         for log in filter(None, (self._bodies, self._keypoints, self._regions)):
             log.flush()
+
+
+def _patience_s(row: np.void) -> float:
+    if row["has_skeleton"]:
+        return math.inf if row["has_moved"] else _UNMOVED_PATIENCE_S
+    if row["doubtful"] or not row["has_moved"]:
+        return 0.0
+    return _LARGE_PATIENCE_S if row["stature_px"] > LEAST_BLOB_PX else _SMALL_PATIENCE_S
+
+
+def join_bodies(given: Joining) -> None:
+    write_records(given.folder / BODIES, _continued_rows(given.chunks))
+    join_records(given.chunks, "body", given.folder, KEYPOINTS, track="body")
+
+
+def _continued_rows(chunks: Sequence[Chunk]) -> Iterator[np.ndarray]:
+    """Every chunk's `BODY_ROW`s, with what the chunk before knew of each body that goes on."""
+    last = np.zeros(0, BODY_ROW)
+    for chunk in chunks:
+        before = {int(row["track"]): row for row in last}
+        old_shots = list(chunk.numberings["shots"].continued.values())
+        known: dict[int, np.void] = {}
+        fields = {"track": "body", "body": "body", "face": "face", "shot": "shots"}
+        for rows in chunk.records(chunk.folder("body") / BODIES, **fields):
+            for track in before.keys() & rows["track"].tolist():
+                known[int(rows["body"][rows["track"] == track][0])] = before.pop(track)
+            for own, row in [(rows["body"] == body, row) for body, row in known.items()]:
+                rows["body"][own] = row["body"]
+                rows["has_moved"][own] |= row["has_moved"]
+            # The chunk's first frame was not the shot's.
+            rows["there_all_along"] &= ~np.isin(rows["shot"], old_shots)
+            last = rows[rows["frame"] == rows["frame"][-1]] if len(rows) else last
+            yield rows

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from mien.pipeline import warm_up
-from mien.pipeline.context import Findings, FrameMeasurer, Measuring
+from mien.pipeline.context import Findings, FrameMeasurer, Measuring, Sighting
 from mien.pipeline.settings import Settings
 from mien.pipeline.threads import Behind, libraries_unthreaded
 from mien.results.storage.columns import RecordLog
@@ -60,6 +60,13 @@ class Measurer:
         for name, measurer in self.measurers.items():
             found[name] = measurer.update(frame, found)
         return found
+
+    def sightings(self) -> dict[str, list[Sighting]]:
+        """What each signal follows in the latest frame."""
+        return {name: [*own.sightings(self._found[name])] for name, own in self.measurers.items()}
+
+    def summaries(self) -> dict[str, Any]:
+        return {name: measurer.summary() for name, measurer in self.measurers.items()}
 
     def __enter__(self) -> Self:
         from mien.kernels import announcing_compilation

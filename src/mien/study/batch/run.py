@@ -10,12 +10,13 @@ from typing import Any
 from mien.errors import MienError
 from mien.pipeline import reuse
 from mien.pipeline.settings import Settings
+from mien.processes import cores
 from mien.results.storage.folder import is_result
 from mien.study import DEFAULT_OUT
 from mien.study.batch.cluster import Cluster
 from mien.study.batch.jobs import Job, Outcome
 from mien.study.batch.manifest import STUDY_FILES, Manifest, stem_of
-from mien.study.batch.workers import LocalWorkers, cores
+from mien.study.batch.workers import LocalWorkers
 from mien.study.recording import Result, is_current
 from mien.study.sheet.entries import Entry, is_sheet
 from mien.study.sheet.reader import read_sheet
