@@ -4,6 +4,7 @@ The workers are plain child processes that read calls from a pipe. Unlike `multi
 don't import the user's script again, and they end when their parent does.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -39,6 +40,11 @@ def cores() -> int:
     count = len(allowed(0)) if allowed else os.cpu_count() or 1
     granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
     return max(min(count, int(granted)), 1) if granted.isdecimal() else count
+
+
+def collect_garbage_rarely() -> None:
+    """For a process that is Mien's alone. Imports make many objects and no garbage."""
+    gc.set_threshold(50_000)
 
 
 def calling_threads(count: int) -> ThreadPoolExecutor:
@@ -117,6 +123,7 @@ def serve() -> None:
     orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    collect_garbage_rarely()
     calls: SimpleQueue[tuple[Callable[..., object], bool]] = SimpleQueue()
     threading.Thread(target=_listen, args=(orders, calls), daemon=True).start()
 

@@ -97,7 +97,7 @@ class Signal:
     samples_ahead: bool = False
     """Whether its measurer takes frames from all over a file before the first one."""
     reads_ahead: bool = False
-    """Whether its measurer works on `Findings.coming`, and takes longer than decoding."""
+    """Whether it works on `Findings.coming` and `Frame.quantiser`, more slowly than decoding."""
 
     interpret: "Callable[[Interpreting], Coding] | None" = None
     live: "Callable[[Settings], LiveInterpreter] | None" = None

@@ -11,6 +11,7 @@ from mien import __version__
 from mien.cli import agree, code, demo, export, learn, live, models, render, review, sample, table
 from mien.cli.messages import StderrHandler, fail
 from mien.errors import MienError
+from mien.processes import collect_garbage_rarely
 
 _INTERRUPTED = 130  # the status that shells give to Ctrl-C
 
@@ -50,9 +51,8 @@ def console() -> None:
     """`main` in a process of its own, where settings of the whole process are Mien's to choose."""
     # OpenBLAS's idle threads would spin on the cores that decode.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    # Imports make many objects and no garbage. Spare them, and the exit, the search for it.
-    gc.set_threshold(50_000)
+    collect_garbage_rarely()
     try:
         main()
     finally:
-        gc.freeze()
+        gc.freeze()  # which spares the exit a search for garbage

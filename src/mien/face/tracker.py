@@ -9,7 +9,6 @@ from mien.face.face import Face
 from mien.face.identity.gallery import IdentityGallery
 from mien.face.landmarks.keyframes import TrackStep
 from mien.face.landmarks.observation import Observation
-from mien.face.landmarks.prefetch import mesh_threads
 from mien.face.networks.blazeface import Detection
 from mien.face.settings import FaceSettings
 from mien.face.track import FaceTrack
@@ -27,7 +26,6 @@ class FaceTracker:
     def __init__(self, settings: FaceSettings | None = None) -> None:
         self._settings = settings or FaceSettings()
         self._schedule, self._identities = DetectionSchedule(), IdentityGallery()
-        self._threads = mesh_threads()
         self._tracks: list[FaceTrack] = []
         self._track_count = 0
         self._lost: list[tuple[float, Window]] = []
@@ -43,7 +41,7 @@ class FaceTracker:
     ) -> list[Face]:
         """The faces in `frame`, oldest track first. `hints` are boxes in which a head is likely.
 
-        Given the frames that are `coming` next, other threads begin on them. No result changes.
+        Given the frames that are `coming` next, it works in batches: quicker, with the same result.
         `framing`, from `mien.shots.ShotTracker`, tells of tiles, cuts, light and camera motion.
         Without it the picture is taken to be that of one fixed camera.
         """
@@ -122,7 +120,7 @@ class FaceTracker:
         """The tracks that go on, each with its step into `frame`."""
         followed: dict[FaceTrack, TrackStep] = {}
         for track in self._tracks:
-            step = track.prefetcher.take(frame, coming, self._threads)
+            step = track.prefetcher.take(frame, coming)
             if not step or not track.continues_in(step, frame, framing):
                 continue
             followed[track] = step

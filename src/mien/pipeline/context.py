@@ -31,14 +31,14 @@ class Measuring:
     video: "Video | None"
     """None for a live source, and for one chunk of a file."""
     later: Callable[[Callable[[], object]], None]
-    """Makes a call on the storing thread, in order, or at once where there is none."""
+    """Makes a call in order with others, perhaps on the storing thread. Live, it is made at once."""
 
 
 class Findings(dict[str, Any]):
     """What each signal's `update` last returned: in this frame, if it has had its turn."""
 
     coming: "Sequence[Frame]" = ()
-    """The frames that follow, where they are known already."""
+    """The rest of this frame's batch, on which a measurer may work ahead."""
 
 
 class Sighting(NamedTuple):

@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 
 # Items cross between threads in batches, since each crossing costs a wake-up and the GIL.
 BATCH = 8
-BATCHES_BEHIND = 2
+_BATCHES_BEHIND = 1
 
 
 @contextmanager
@@ -40,14 +40,11 @@ def ahead(items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
         pool.shutdown(cancel_futures=True)
 
 
-def foreseen(items: Iterator[Item], count: int) -> Iterator[tuple[Item, list[Item]]]:
-    """Each item with the `count` that follow it, or with all that are left."""
-    window = deque(islice(items, count))
-    for item in items:
-        window.append(item)
-        yield window.popleft(), list(window)
-    while window:
-        yield window.popleft(), list(window)
+def in_batches(items: Iterator[Item], size: int) -> Iterator[tuple[Item, list[Item]]]:
+    """Each item with the rest of its batch. A batch is made whole before its first is given."""
+    while batch := list(islice(items, size)):
+        for place, item in enumerate(batch, 1):
+            yield item, batch[place:]
 
 
 @contextmanager
@@ -64,22 +61,24 @@ def libraries_unthreaded() -> Iterator[None]:
 
 
 class Behind:
-    """Runs calls in order on another thread, or at once if not `threaded`."""
+    """Runs calls in order and in batches of `size`: on another thread, if `threaded`."""
 
-    def __init__(self, *, threaded: bool) -> None:
+    def __init__(self, size: int, *, threaded: bool) -> None:
+        self._size = size
         self._pool = ThreadPoolExecutor(1, "mien-behind") if threaded else None
         self._batch: list[Callable[[], object]] = []
         self._pending: deque[Future[None]] = deque()
 
     def run(self, call: Callable[[], object]) -> None:
-        if self._pool is None:
-            call()
-            return
         self._batch.append(call)
-        if len(self._batch) == BATCH:
-            self._pending.append(self._pool.submit(_run_all, self._batch))
-            self._batch = []
-            if len(self._pending) > BATCHES_BEHIND:
+        if len(self._batch) < self._size:
+            return
+        batch, self._batch = self._batch, []
+        if self._pool is None:
+            _run_all(batch)
+        else:
+            self._pending.append(self._pool.submit(_run_all, batch))
+            if len(self._pending) > _BATCHES_BEHIND:
                 self._pending.popleft().result()
 
     def finish(self) -> None:

@@ -1,6 +1,7 @@
 """The whole picture: tiles, cuts, camera motion, changes of light, and time with no picture."""
 
 import math
+from collections import deque
 from typing import TYPE_CHECKING
 
 from mien.pipeline.context import (
@@ -35,10 +36,13 @@ class _Measurer(FrameMeasurer):
         from mien.shots.tracker import ShotTracker
 
         self._tracker = ShotTracker()
+        self._ready: deque[Framing] = deque()
         self._rows = RecordLog(given.folder / stored.FILE, stored.TILE_ROW)
 
     def update(self, frame: "Frame", found: Findings) -> Framing:
-        framing = self._tracker.update(frame)
+        if not self._ready:
+            self._ready.extend(map(self._tracker.update, [frame, *found.coming]))
+        framing = self._ready.popleft()
         for row in stored.rows_of(framing, frame.index, frame.time_s):
             self._rows.append(row)
         return framing

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from mien.pipeline.measure.measurer import Measurer
 from mien.pipeline.settings import Settings
-from mien.pipeline.threads import BATCH, ahead, foreseen
+from mien.pipeline.threads import ahead, in_batches
 from mien.signal import Signal
 from mien.video import Frame, Video
 
-# Decoding runs ahead by up to 90 MB of frames, and by at least two batches.
-_AHEAD_PX, _LEAST_AHEAD, _MOST_AHEAD = 60_000_000, 2 * BATCH, 400
-# Faces are followed through half of those ahead of the tracker, within these counts.
-_LEAST_COMING, _MOST_COMING = 24, 48
+# Decoding runs ahead by up to 90 MB of frames.
+_AHEAD_PX, _MOST_AHEAD = 60_000_000, 400
+# Each step takes a batch of frames in turn, which keeps its code in the processor's caches. That
+# saves a fifth of the time. A batch has up to 45 MB.
+_BATCH_PX, _LARGEST_BATCH = 30_000_000, 32
 # Up to this size one thread decodes faster than faces are tracked, and more only cost CPU time.
 _OUTRUNS_FACES_PX = 500_000
 
@@ -32,9 +33,8 @@ def measuring(
     """The measurer, and each frame once it is measured. The records are whole after the block."""
     threaded, pixels = threads > 1, video.width * video.height
     reads_ahead = any(signal.reads_ahead for signal in signals)
-    lead = min(_AHEAD_PX // pixels, _MOST_AHEAD) + 1
-    coming_count = min(max(lead // 2, _LEAST_COMING), _MOST_COMING) * (threaded and reads_ahead)
-    lead = max(lead - coming_count, min(lead, _LEAST_AHEAD))
+    batch_size = min(_BATCH_PX // pixels + 1, _LARGEST_BATCH)
+    lead = min(_AHEAD_PX // pixels + 1, _MOST_AHEAD)
     sampled_frames = (
         chain(video.glimpses(), [None]) if any(s.samples_ahead for s in signals) else ()
     )
@@ -47,14 +47,20 @@ def measuring(
     with (
         ahead(chain(sampled_frames, frames), lead * threaded) as decoded,
         Measurer(
-            draft, settings, video.fps, signals=signals, video=whole, threaded=threaded
+            draft,
+            settings,
+            video.fps,
+            signals=signals,
+            video=whole,
+            threaded=threaded,
+            batch_size=batch_size,
         ) as measurer,
     ):
         if sampled_frames:
             measurer.look_ahead(iter(decoded.__next__, None))
 
         def measured() -> Iterator[Frame]:
-            for frame, coming in foreseen(filter(None, decoded), coming_count):
+            for frame, coming in in_batches(filter(None, decoded), batch_size):
                 measurer.update(frame, coming)
                 yield frame
 

@@ -33,10 +33,11 @@ class Measurer:
         *,
         signals: Iterable[Signal] | None = None,
         video: Video | None = None,
-        threaded: bool = True,
+        threaded: bool = False,
+        batch_size: int = 1,
     ) -> None:
         self._frames = RecordLog(draft / FRAMES, _FRAME_RECORD)
-        self._behind, self._exits = Behind(threaded=threaded), ExitStack()
+        self._behind, self._exits = Behind(batch_size, threaded=threaded), ExitStack()
         self._found, self._threaded = Findings(), threaded
         self.measurers: dict[str, FrameMeasurer] = {}
         for signal in settings.signals if signals is None else signals:
