@@ -31,7 +31,7 @@ class Measuring:
     video: "Video | None"
     """None for a live source, and for one chunk of a file."""
     later: Callable[[Callable[[], object]], None]
-    """Makes a call in order with others, perhaps on the storing thread. Live, it is made at once."""
+    """Makes a call in turn, perhaps on the storing thread. Live, it is made at once."""
 
 
 class Findings(dict[str, Any]):
