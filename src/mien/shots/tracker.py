@@ -201,7 +201,9 @@ class ShotTracker:
         is_doubted = frame.time_s < self._laid_out_s + _PROBATION_S
         is_doubted = is_doubted and any(tile.camera_moving for tile in found.values())
         at_once = cut or opening or (is_doubted and not self._layout.holds(frame.y))
-        if at_once or frame.time_s - self._searched_s >= self._pause_s:
+        # In a frozen picture any two searches agree, and new tiles wouldn't know of the freeze.
+        is_frozen = bool(found) and all(tile.frozen for tile in found.values())
+        if at_once or (frame.time_s - self._searched_s >= self._pause_s and not is_frozen):
             all_cut = all(tile.cut for tile in found.values())
             self._follow_layout(frame, at_once=at_once, afresh=all_cut)
         tiles = []
