@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from mien.actions import Model
 from mien.actions.decoding import decode, rest_of
 from mien.actions.detectors import blinks
+from mien.actions.detectors.baseline import Rest
 from mien.actions.features.record import REASON_NAMES
-from mien.actions.filters import Episode
+from mien.actions.filters import Episode, above
 from mien.actions.trace import trace_of
 from synthetic.animated_face import Move
 
@@ -218,3 +219,33 @@ def test_intensity_is_zero_at_rest_and_follows_the_movement():
         [10, 25, 55]
     ]
     assert rest < 0.02 and full == pytest.approx(3 * slight, rel=0.05)
+
+
+@pytest.mark.parametrize("fps", [15, 30])
+@pytest.mark.parametrize(("dip", "count"), [(0.8, 1), (0.2, 2)])
+def test_only_a_deep_dip_parts_an_action_in_two(fps, dip, count):
+    smile = MODEL.sustained["smile"]
+    times_s, rest = np.arange(6 * fps) / fps, Rest(0.0, smile.ceiling, np.zeros(2))
+    levels = np.interp(times_s, [0.8, 1, 2, 2.2, 2.8, 3, 4, 4.2], [0, 2, 2, dip, dip, 2, 2, 0])
+    assert len(smile.decode(times_s, smile.threshold * levels, rest)[1]) == count
+
+
+def test_brief_actions_are_counted_alike_at_half_the_frame_rate():
+    smile, counts = MODEL.sustained["smile"], []
+    for fps in (30, 15):
+        times_s, rest = np.arange(400 * fps) / fps, Rest(0.0, smile.ceiling, np.zeros(2))
+        widths_s = np.linspace(0.04, 0.14, 200)[(times_s // 2.013).astype(int)]
+        levels = 2 * smile.threshold * np.exp(-0.5 * ((times_s % 2.013 - 1) / widths_s) ** 2)
+        counts.append(len(smile.decode(times_s, levels, rest)[1]))
+    assert 50 < counts[0] < 180
+    assert counts[1] == pytest.approx(counts[0], rel=0.04)
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=30))
+def test_the_times_above_a_level_hold_just_the_samples_above_it(values):
+    values, times_s = np.round(values, 1), np.arange(len(values), dtype=float)
+    found = above(times_s, values, 0.55)
+    inside = ((found[:, :1] <= times_s) & (times_s <= found[:, 1:])).any(axis=0)
+    assert (inside == (values > 0.55)).all()
+    inner_s = found[(found > 0) & (found < times_s[-1])]
+    assert np.interp(inner_s, times_s, values) == pytest.approx(0.55)

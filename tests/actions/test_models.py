@@ -99,7 +99,8 @@ def test_a_model_of_format_1_gives_the_events_that_it_gave(tmp_path):
         events = events_in(records, Model.load(path).chosen())
         assert [event.action for event in events] == ["blink"] * 3 + ["smile"]
         now = [(e.onset_s, e.offset_s, e.intensity, e.confidence) for e in events]
-        assert np.array(now) == pytest.approx(np.array(then), abs=1e-4)
+        # Intensities are measured from the rest, which is now a mean of nearly equal states.
+        assert (abs(np.array(now) - then) <= (1e-4, 1e-4, 5e-3, 1e-4)).all()
 
 
 def test_a_users_nod_is_not_joined_by_miens(animated, tmp_path):

@@ -5,7 +5,7 @@ import zipfile
 import pandas as pd
 import pytest
 
-from benchmarks import action_sides, action_timing
+from benchmarks import action_sides, action_timing, scorer
 from benchmarks import actions as benchmark
 from mien.actions import Model
 from mien.actions.decoding import events_in
@@ -69,7 +69,7 @@ def test_talkers_whom_no_weight_was_learned_from(work, model):
 def test_a_part_of_the_test_photographs(shared):
     labels = pd.read_csv(UNITS / "stills.csv").query("split == 'test'")[:300]
     with zipfile.ZipFile(UNITS / "stills.zip") as archive:
-        scores = benchmark.scorer(UNITS).stills(labels, zipfile.Path(archive))
+        scores = scorer(UNITS.name).stills(labels, zipfile.Path(archive))
     assert scores["mean_f1"] >= 0.8 and scores["look_at_camera_f1"] >= 0.9
 
 

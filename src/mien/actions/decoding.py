@@ -8,7 +8,7 @@ import numpy as np
 from mien.actions.detectors import blinks
 from mien.actions.detectors.baseline import Rest, find_rest, named_rest
 from mien.actions.detectors.blinks import BLINK, EYES_CLOSED, WINK
-from mien.actions.detectors.sustained import SMOOTHING_S, SustainedDetector
+from mien.actions.detectors.sustained import LONGEST_DIP_S, SMOOTHING_S, SustainedDetector
 from mien.actions.features.record import LOW_FRAME_RATE, REASON_NAMES
 from mien.actions.filters import Episode, Side, unbroken, window_mean
 from mien.actions.model import Model
@@ -149,7 +149,11 @@ def _course(
                 is_mouth = detector.classifier.view.region == "mouth"
                 usual = (USUAL_MOUTH_ASYMMETRY if is_mouth else USUAL_ASYMMETRY) * detector.typical
                 levels = levels + _one_sided_part(own_s, levels, gaps, usual)
-            scores, found = detector.decode(own_s, levels, rest, events=model.has_events(action))
+            # Between two blinks, lids that look down would pass for a dip in one closure.
+            dip_s = 0.0 if action == EYES_CLOSED else LONGEST_DIP_S
+            scores, found = detector.decode(
+                own_s, levels, rest, events=model.has_events(action), longest_dip_s=dip_s
+            )
             intensities = np.maximum(levels, 0) / detector.typical
         else:
             intensities = detector.intensities(own_s, change)

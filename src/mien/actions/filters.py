@@ -31,6 +31,15 @@ def window_mean(
     return ((totals[stop] - totals[first]).T / (stop - first)).T
 
 
+def above(times_s: np.ndarray, values: np.ndarray, level: float) -> np.ndarray:
+    """(n, 2) times from and until which the values, joined by straight lines, exceed a level."""
+    edges = np.flatnonzero(np.diff(values > level, prepend=False, append=False))
+    before, after = np.maximum(edges - 1, 0), np.minimum(edges, len(values) - 1)
+    rises = np.where(before < after, values[after] - values[before], np.inf)
+    shares = (level - values[before]) / rises
+    return np.reshape(times_s[before] + shares * (times_s[after] - times_s[before]), (-1, 2))
+
+
 def evenly(count: int, most: int) -> np.ndarray:
     """Up to `most` positions, evenly spread over `count`."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)

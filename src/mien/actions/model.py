@@ -24,7 +24,9 @@ ALL, DEFAULT = "all", "default"
 
 @dataclass(frozen=True)
 class Model:
-    """`notes` say, for each action, what it was learned from and which settings were chosen.
+    """The detectors of some actions: those that come with Mien, or those that `mien train` made.
+
+    `notes` say, for each action, what it was learned from and which settings were chosen.
 
     The catalogue describes the `built_in` actions. The others are a user's own, even where they
     share a name with one of Mien's. `hidden` actions are decoded only to tell others from them.

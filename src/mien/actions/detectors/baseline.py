@@ -17,6 +17,8 @@ LIKENESS = 0.3  # frames whose margins are about this near each other show one s
 # A state that looks one margin more like an action must be e⁶ (400) times as common to be rest.
 AVERSION = 6.0
 _SHARPNESS = 3.0
+# States whose log merits are about this near are averaged, so that noise can't tip the choice.
+_TIE = 0.1
 _STAND_IN_WEIGHT = 1e-3  # of other frames, for a value that the resting ones lack
 
 
@@ -59,12 +61,15 @@ def find_rest(
     shown = np.logaddexp(0, _SHARPNESS * looks) / _SHARPNESS
     # The tilt favours an opposite action too, such as a frown, so rivals count more against that.
     action = shown[:, 0] + (1 + tilt) * shown[:, 1:].sum(1)
-    best = np.argmax(np.log(support) - AVERSION * action - tilt * (alike @ change[:, 0]) / support)
-    weights = alike[best] / support[best]
+    merits = np.log(support) - AVERSION * action - tilt * (alike @ change[:, 0]) / support
+    # A common state has many candidates, and its merit already counts how common it is.
+    shares = np.exp((merits - merits.max()) / _TIE) / support
+    shares /= shares.sum()
+    weights, likeness = shares / support @ alike, shares @ alike
     uneven = 0.0
     if asymmetry is not None and (known := ~np.isnan(asymmetry[sample])).any():
-        uneven = np.average(asymmetry[sample][known], weights=alike[best, known] + _STAND_IN_WEIGHT)
-    level, look = float(weights @ change[:, 0]), float(looks[best, 0])
+        uneven = np.average(asymmetry[sample][known], weights=likeness[known] + _STAND_IN_WEIGHT)
+    level, look = float(weights @ change[:, 0]), float(shares @ looks[:, 0])
     return Rest(level, look, weights @ views_deg[sample], float(uneven))
 
 

@@ -7,13 +7,17 @@ import numpy as np
 from mien.actions.detectors.baseline import Rest
 from mien.actions.detectors.classifier import Classifier
 from mien.actions.detectors.hmm import Hmm
-from mien.actions.filters import Episode, sigmoid, window_mean
-from mien.results.series import runs
+from mien.actions.filters import Episode, above, sigmoid, window_mean
 
 STEP_S = 0.05  # the HMM's own clock, whatever the frame rate
 SMOOTHING_S = 0.045  # each side
 # A shorter pause doesn't part two events, unless events may themselves be about as short.
 SHORTEST_PAUSE_S, _PAUSE_PER_EVENT = 0.2, 1.4
+# Nor does a dip of up to this long that stays above this share of the threshold. Noise would
+# otherwise decide into how many events an action near the threshold falls.
+LONGEST_DIP_S, _SHALLOW_DIP = 1.0, 0.65
+# `shortest_s` was chosen on whole frames, which round up a length of this share of it.
+_ROUNDED = 0.9
 # An end moves outward, for up to this long, while the margin keeps falling toward rest.
 LONGEST_RAMP_S = 0.25
 FOOT = 0.15
@@ -73,7 +77,13 @@ class SustainedDetector:
         return self.lean * max(self.ceiling - rest.still, 0.0)
 
     def decode(
-        self, times_s: np.ndarray, levels: np.ndarray, rest: Rest, *, events: bool = True
+        self,
+        times_s: np.ndarray,
+        levels: np.ndarray,
+        rest: Rest,
+        *,
+        events: bool = True,
+        longest_dip_s: float = LONGEST_DIP_S,
     ) -> tuple[np.ndarray, list[Episode]]:
         """Each frame's probability, and the events, in one unbroken run of `levels`."""
         margins = levels - self.handicap(rest)
@@ -83,17 +93,8 @@ class SustainedDetector:
         if not events or margins.max() <= self.threshold:
             return sigmoid(trust * odds), []
         steps_s, observations = observe(times_s, margins, self.threshold)
-        active = np.interp(times_s, steps_s, activity(self.hmm, self.bias, observations)) > 0.5
-        pause_s = min(SHORTEST_PAUSE_S, _PAUSE_PER_EVENT * self.shortest_s)
-        for start, stop in runs(~active):
-            if start > 0 and stop < len(active):
-                active[start:stop] = times_s[stop] - times_s[start] < pause_s
-        cores = [
-            (start, stop - 1)
-            for start, stop in runs(active)
-            if margins[start:stop].max() > self.threshold
-            and times_s[min(stop, len(active) - 1)] - times_s[start] >= self.shortest_s
-        ]
+        active_s = above(steps_s, activity(self.hmm, self.bias, observations), 0.5)
+        cores = self._cores(times_s, margins, active_s, longest_dip_s)
         found: list[Episode] = []
         floor = self.least_foot * (self.threshold + self.handicap(rest))
         for number, (first, last) in enumerate(cores):
@@ -111,6 +112,31 @@ class SustainedDetector:
                 )
             )
         return sigmoid(trust * odds), found
+
+    def _cores(
+        self, times_s: np.ndarray, margins: np.ndarray, active_s: np.ndarray, longest_dip_s: float
+    ) -> list[tuple[int, int]]:
+        """The first and last frame of each event, from the (n, 2) times at which the HMM is active.
+
+        Lengths are judged by those times, since a count of frames would depend on the frame rate.
+        """
+        pause_s = min(SHORTEST_PAUSE_S, _PAUSE_PER_EVENT * self.shortest_s)
+        joined: list[list[float]] = []
+        for start_s, end_s in active_s.tolist():
+            if joined:
+                gap_s = np.array([joined[-1][1], start_s])
+                dip = margins[slice(*times_s.searchsorted(gap_s))]
+                is_shallow = dip.min(initial=np.inf) > _SHALLOW_DIP * self.threshold
+                if np.ptp(gap_s) < max(longest_dip_s * is_shallow, pause_s):
+                    start_s = joined.pop()[0]
+            joined.append([start_s, end_s])
+        lasting = (own for own in joined if own[1] - own[0] >= _ROUNDED * self.shortest_s)
+        rows = ((times_s.searchsorted(a), times_s.searchsorted(b, "right")) for a, b in lasting)
+        return [
+            (int(first), int(stop) - 1)
+            for first, stop in rows
+            if margins[first:stop].max(initial=-np.inf) > self.threshold
+        ]
 
 
 def activity(
