@@ -11,7 +11,14 @@ from mien.face.pose.camera import Pose
 from mien.head.gestures import find_gestures
 from mien.head.live import LiveGestures
 from mien.head.looks import looks, miss_deg
-from mien.head.motion import POSE, background_turns, head_paths, rotations, speed_deg_s
+from mien.head.motion import (
+    POSE,
+    background_turns,
+    head_paths,
+    roll_about_sight_deg,
+    rotations,
+    speed_deg_s,
+)
 from mien.shots import Framing
 from synthetic.head_motion import leaned, oscillation, still_head, turned, with_camera_turns
 
@@ -34,6 +41,14 @@ def gestures(pose, background=None):
 def test_rotations_are_the_poses(yaw, pitch, roll):
     expected = Pose.from_angles(yaw, pitch, roll, (0.0, 0.0, 0.0)).apply(np.eye(3)).T
     np.testing.assert_allclose(rotations(*np.c_[[yaw, pitch, roll]])[0], expected, atol=1e-6)
+
+
+def test_a_level_head_at_the_edge_has_no_roll_though_its_pose_does():
+    """At a yaw of 90°, equal and opposite pitch and roll cancel."""
+    poses = np.array([(-90, 70, -70, -700, 0, 700), (20, 10, 15, 0, 0, 700)], float)
+    assert rotations(*poses.T[:3])[0, :, 1] == pytest.approx((0, 1, 0), abs=1e-9)
+    rolls_deg = roll_about_sight_deg(dict(zip(POSE, poses.T, strict=True)))
+    assert rolls_deg == pytest.approx((0, 15), abs=1e-6)
 
 
 @given(st.sampled_from(["nod", "shake"]), st.floats(3.5, 20), st.floats(1, 4), st.integers(2, 4))

@@ -1,10 +1,13 @@
 """From pictures of rendered heads to nods, shakes and looks, in a file and live."""
 
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
 
 import mien
+from benchmarks import halving
 from mien.measures.turns import time_in
 from mien.pipeline.live.session import LiveCoder
 from mien.results.series import smoothed, within
@@ -71,6 +74,14 @@ def test_a_look_at_the_partner_is_told_from_one_past_them(shared, tmp_path):
     looks = time_in(result.coding, result.timeline, far, f"look_at:{near}")
     assert np.mean(within(looks, result.timeline.times_s) == ~offsets_deg.any(axis=1)) >= 0.9
     assert not result.coding.events_of(near, f"look_at:{far}")
+
+
+def test_two_who_face_each_other_before_a_wide_lens_have_mutual_gaze(shared, tmp_path):
+    video = write_video(tmp_path / "a.mp4", list(islice(halving.facing_heads(), 45, 105)), 30)
+    result = mien.code(video, tmp_path, only="face", focal_length_px=halving.WIDE_FOCAL_PX)
+    [row] = (row for row in result.pairs.to_pylist() if row["measure"] == "mutual_gaze")
+    assert row["value"] > 0.3
+    assert result.faces.to_pandas().gaze_pitch_deg.abs().median() < 10
 
 
 def test_looks_between_tiles_are_unobservable(shared, tmp_path):

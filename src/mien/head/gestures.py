@@ -35,6 +35,8 @@ _LEAST_TRAVEL_DEG, _LEAST_SINGLE_TRAVEL_DEG = 8.0, 10.0
 # A head that swings about a point further off than this leans, or the camera does. The neck's
 # pivot is about 120 mm behind the eyes. Distance is measured only to the second share of itself.
 _FURTHEST_PIVOT_MM, _DISTANCE_NOISE = 300.0, 0.02
+# A first or last stroke under this share of the typical one counts as half a stroke.
+_HALF_STROKE_SHARE = 0.7
 
 
 class Gesture(NamedTuple):
@@ -135,7 +137,8 @@ def _gesture(action: str, path: HeadPath, axis: int, chain: list[_Stroke]) -> Ge
     # A swing to both sides of rest begins and ends with half a stroke.
     typical_deg = float(np.median(sizes_deg[1:-1] or sizes_deg))
     strokes = sum(
-        0.5 if size_deg < 0.7 * typical_deg else 1 for size_deg in sizes_deg[:: len(chain) - 1]
+        0.5 if size_deg < _HALF_STROKE_SHARE * typical_deg else 1
+        for size_deg in sizes_deg[:: len(chain) - 1]
     )
     apex = max(chain[:-1], key=lambda stroke: abs(stroke.size_deg)).stop
     onset_s, apex_s, offset_s = path.times_s[[chain[0].start, apex, chain[-1].stop - 1]].tolist()

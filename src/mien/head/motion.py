@@ -40,6 +40,18 @@ def rotations(yaw_deg: np.ndarray, pitch_deg: np.ndarray, roll_deg: np.ndarray) 
     return about(0, -pitch_deg) @ about(1, yaw_deg) @ about(2, roll_deg)
 
 
+def roll_about_sight_deg(pose: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The roll that a camera would see if it were aimed at the head. `pose` has `POSE`'s columns.
+
+    The pose's own roll trades off against its pitch as its yaw nears 90°, which that of someone
+    at the picture's edge does while their eyes can still be seen.
+    """
+    yaw, pitch, roll, x, y, z = (np.asarray(pose[name], float) for name in POSE)
+    aimed = rotations(*np.degrees([np.arctan2(x, np.hypot(y, z)), np.arctan2(y, z), 0 * x]))
+    seen = aimed.transpose(0, 2, 1) @ rotations(yaw, pitch, roll)
+    return np.degrees(np.arctan2(-seen[:, 0, 1], seen[:, 0, 0]))
+
+
 def background_turns(motion: np.ndarray, points_px: np.ndarray, focal_px: np.ndarray) -> np.ndarray:
     """(n, 3) radians by which the room turned in the camera's frame, since the frame before.
 

@@ -14,10 +14,11 @@ from mien.actions.detectors.classifier import LIDS_YAW_DEG
 from mien.actions.expressivity import expressivity
 from mien.actions.features import motion
 from mien.actions.features.record import REASON_NAMES
-from mien.actions.gaze import LOOK_AT_CAMERA, in_camera_frame, shipped_gaze, steady_gaze
+from mien.actions.gaze import LOOK_AT_CAMERA, in_camera_frame, shipped_gaze, steady_gaze, unrolled
 from mien.actions.trace import trace_of
 from mien.errors import MienError
 from mien.face.face import FROZEN, LIGHT_CHANGE, TURNED_AWAY
+from mien.head.motion import POSE, roll_about_sight_deg
 from mien.pipeline.context import Interpreting
 from mien.pipeline.measure.face_store import FEATURES, MEASURES, PARTS, FaceStore, rows_of
 from mien.pipeline.settings import Settings, names_in
@@ -51,7 +52,7 @@ def write_faces(recording: Interpreting, tracks_of: dict[str, list[int]]) -> Cod
     """`tracks_of` has each person's face tracks. Other tracks are left out."""
     shots, settings = recording.found["shots"], recording.settings
     store = FaceStore(recording.records("face"), shots)
-    fields = store.fields("frame", "track", "pose_reason", "x_px", "y_px")
+    fields = store.fields("frame", "track", "pose_reason", "x_px", "y_px", *POSE)
     model, timeline = chosen_model(settings), recording.timeline
     count = len(fields["track"])
     persons, spoilt = np.full(count, -1, np.int32), np.zeros((count, len(PARTS)), np.uint8)
@@ -67,6 +68,10 @@ def write_faces(recording: Interpreting, tracks_of: dict[str, list[int]]) -> Cod
         if motion.HANDS in model.feature_sets:
             pieces = with_hands(pieces, recording.columns("keypoints", KEYPOINT_COLUMNS), [person])
         trace = trace_of(pieces, model)
+        # The records know only the roll in the camera's frame, by which gaze has been turned.
+        roll_deg = roll_about_sight_deg({name: fields[name][rows] for name in POSE})
+        yaw_deg, pitch_deg = trace["gaze_deg"].T
+        yaw_deg[:], pitch_deg[:] = unrolled(yaw_deg, pitch_deg, roll_deg - trace["roll_deg"])
         pose_reasons = _reason_codes(store)[fields["pose_reason"][rows]]
         coding.spans.extend(timeline.runs(person, "head_pose", frames, pose_reasons, REASON_NAMES))
         tiles = shots.at(frames, fields["x_px"][rows], fields["y_px"][rows])
