@@ -113,7 +113,7 @@ def attribution(
     clips: list[Talker], size: int, *, off_screen: bool = False, turn_count: int = 4, **how: bool
 ) -> dict:
     """Shares of the voiced time. With `off_screen`, those of the first talker, who is not seen."""
-    counts = np.zeros(4)
+    counts = np.zeros(5)
     for group, turns in conversations(clips, size, turn_count=turn_count):
         acoustics, lips = conversation(group, turns, **how)
         if off_screen:
@@ -122,8 +122,23 @@ def attribution(
         found = np.array([speakers[t.name].speaking if t.name in lips else nobody for t in group])
         voice = voiced(acoustics.records["voice"]) & (turns[0] | (not off_screen))
         right = (found == turns).all(axis=0)
-        counts += [(own & voice).sum() for own in (right, (found & ~turns).any(0), nobody, voice)]
-    return dict(zip(("right", "to another", "to nobody"), counts[:3] / counts[3], strict=True))
+        doubted = np.any([own.doubtful for own in speakers.values()], axis=0)
+        kinds = right, (found & ~turns).any(0), nobody, doubted, voice
+        counts += [(own & voice).sum() for own in kinds]
+    names = "right", "to another", "to nobody", "someone unclear"
+    return dict(zip(names, counts[:-1] / counts[-1], strict=True))
+
+
+def alone(clips: list[Talker]) -> dict:
+    """Each talker by themselves. What is neither theirs nor `unobservable` is coded as silence."""
+    counts = np.zeros(3)
+    for talker in clips:
+        acoustics, lips = conversation([talker], np.ones((1, STEPS), bool), all_move=True)
+        own = find_speakers(acoustics, lips)[0][talker.name]
+        voice = voiced(acoustics.records["voice"])
+        unknown = ~own.speaking & (own.doubtful | ~own.observable)
+        counts += (own.speaking & voice).sum(), (unknown & voice).sum(), voice.sum()
+    return {"right": counts[0] / counts[2], "unobservable": counts[1] / counts[2]}
 
 
 def unheard_lips(clips: list[Talker], moving: np.ndarray) -> dict:
@@ -160,7 +175,7 @@ def speaker_scores(clips: list[Talker]) -> Iterator[tuple[str, dict]]:
         others = "all lips move" if all_move else "the others silent"
         yield f"{size} people, {others}", attribution(clips, size, all_move=all_move)
     yield "2 people, turns of 1.2 s", attribution(clips, 2, all_move=False, turn_count=12)
-    yield "one person alone", attribution(clips, 1, all_move=True)
+    yield "one person alone", alone(clips)
     yield (
         "2 people, all lips move, a channel each",
         attribution(clips, 2, all_move=True, channels=True),

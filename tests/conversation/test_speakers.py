@@ -76,7 +76,9 @@ def test_a_voice_from_off_screen_is_not_given_to_lips_that_move(clips, monkeypat
 def test_speech_over_anothers_is_mostly_not_coded_as_silence(clips, monkeypatch):
     monkeypatch.setattr(speech, "GROUPS", 6)
     found = speech.overlaps(clips, 4)
-    assert found["recall"] + found["unclear"] > 0.4
+    assert found["recall"] + found["unclear"] > 0.55
+    found = speech.overlaps(clips, 1)
+    assert found["recall"] + found["unclear"] > 0.75
 
 
 @settings(max_examples=25, deadline=None)

@@ -108,3 +108,13 @@ def second_voice(others: np.ndarray, evidence: np.ndarray, cost: float) -> np.nd
         scores[[0, -1], 1] = -3 * cost
         second[start:stop] = _viterbi(scores, np.full(len(scores), cost), 0.0)[1:-1]
     return second & others
+
+
+def beside_own_speech(own: np.ndarray, evidence: np.ndarray, longest_s: float) -> np.ndarray:
+    """Before and after each run of `own`, as far out as the `evidence` adds up to most."""
+    beside, reach = np.zeros_like(own), round(longest_s / STEP_S)
+    for start, stop in runs(own):
+        before, after = evidence[max(start - reach, 0) : start][::-1], evidence[stop : stop + reach]
+        back, on = (int(np.cumsum([0, *side]).argmax()) for side in (before, after))
+        beside[start - back : stop + on] = True
+    return beside & ~own

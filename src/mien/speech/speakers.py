@@ -16,7 +16,7 @@ from mien.speech import lip_evidence, lip_sync, speaker_path, timbre
 from mien.speech.channels import channel_activity
 from mien.speech.lip_evidence import STILL_MM, Lips
 from mien.speech.listening import Acoustics, bridged, voiced
-from mien.speech.speaker_path import second_voice
+from mien.speech.speaker_path import beside_own_speech, second_voice
 from mien.speech.voice_activity import STEP_S
 
 # What a unit of the timbre's log-likelihood counts, and the most that it counts in one step. That
@@ -28,6 +28,9 @@ _TIMBRE_ROUNDS = 3
 # to begin and to end. With the larger allowance and smaller cost it is possible, but not shown.
 _SECOND_VOICE_ALLOWANCE, _SECOND_VOICE_COST = 0.05, 30.0
 _POSSIBLE_ALLOWANCE, _POSSIBLE_COST = 0.45, 8.0
+# Where turns meet, an overlap is too short for agreement to show it. So for up to this long it is
+# possible wherever the lips move, which they do while their stillness counts less than this.
+_LONGEST_OVERLAP_S, _MOVING_ALLOWANCE = 1.5, 0.5
 # What a person's own channel counts for or against them in each step.
 _CHANNEL_WEIGHT = 5.0
 # A channel is one person's if their lips win this share of its time, and nobody else's the second.
@@ -100,6 +103,8 @@ def find_speakers(
             still = lip_evidence.stillness_beside_speech(activity_mm[person], talks)
             also = agreement[person] - still
             doubtful = second_voice(others, also + _POSSIBLE_ALLOWANCE, _POSSIBLE_COST)
+            overlapping = beside_own_speech(talks, _MOVING_ALLOWANCE - still, _LONGEST_OVERLAP_S)
+            doubtful |= overlapping & bridged(others)
             doubtful |= _doubtful(bridged(nobody[speaker.rows]), activity_mm[person] > STILL_MM)
             talks = talks | second_voice(others, also + _SECOND_VOICE_ALLOWANCE, _SECOND_VOICE_COST)
         talks = _with_short_pauses(talks, voice[speaker.rows])

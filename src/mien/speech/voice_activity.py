@@ -1,4 +1,4 @@
-"""Silero's voice activity network (16 kHz), and the rule that turns its output into speech."""
+"""Silero's voice activity network (16 kHz), run in NumPy."""
 
 import json
 from pathlib import Path
