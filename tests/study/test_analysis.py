@@ -132,6 +132,13 @@ def test_the_methods_say_what_was_measured_and_reviewed_and_name_nobody(tmp_path
     assert not any(name in after for name in ("Reviewer", "M7", "d7"))
 
 
+def test_the_reviewed_share_counts_overlapping_episodes_once_and_has_looks(tmp_path):
+    lines = [line.replace("rest=40-60", "all=0-60") for line in make_dyad(tmp_path, 7, "none")]
+    out = enrol(tmp_path, HEADER, *lines)
+    Editor(out / "d7").mark_reviewed(0, 30, "1", ["blink", "look_at:2"])
+    assert "reviewed was 25% for blink and 25% for look_at." in write_study(out).methods
+
+
 def test_the_index_says_what_was_lost_and_why(tmp_path):
     hidden = [Span("2", "movement", 0, 30, "camera_move"), Span("1", "blink", 40, 45, "covered")]
     hidden += [Span(person, "speaking", 0, 60, "no_sound") for person in "12"]

@@ -10,11 +10,12 @@ from mien.phrases import listed
 from mien.pipeline.settings import Settings
 from mien.study.batch.recording_summary import Recording, RecordingSummary
 
+# The copies of the two papers that Mien implements name no year or venue, so none is given.
 _REFERENCES = {
     "face": [
-        "Braathen, B., Bartlett, M. S., Littlewort, G., Smith, E., & Movellan, J. R. (2002). An "
-        "approach to automatic recognition of spontaneous facial actions. IEEE International "
-        "Conference on Automatic Face and Gesture Recognition.",
+        "Braathen, B., Bartlett, M. S., Littlewort, G., Smith, E., & Movellan, J. R. An "
+        "approach to automatic recognition of spontaneous facial actions. Institute for Neural "
+        "Computation, University of California, San Diego.",
         "Grishchenko, I., Ablavatski, A., Kartynnik, Y., Raveendran, K., & Grundmann, M. (2020). "
         "Attention Mesh: High-fidelity face mesh prediction in real-time. arXiv:2006.10962.",
     ],
@@ -23,9 +24,8 @@ _REFERENCES = {
         "(2020). BlazePose: On-device real-time body pose tracking. arXiv:2006.10204."
     ],
     "foreground": [
-        "Dickinson, P., & Hunter, A. (2005). Scene modelling using an adaptive mixture of "
-        "Gaussians in colour and space. IEEE Conference on Advanced Video and Signal Based "
-        "Surveillance."
+        "Dickinson, P., & Hunter, A. Scene modelling using an adaptive mixture of Gaussians in "
+        "colour and space. Department of Computing and Informatics, University of Lincoln."
     ],
     "speech": [
         "Silero Team (2024). Silero VAD: Pre-trained enterprise-grade voice activity detector "
@@ -39,9 +39,9 @@ _REFERENCES = {
 }
 _SENTENCES = {
     "face": "Faces were tracked with a 3D landmark network (Grishchenko et al., 2020), and facial "
-    "actions were coded from Gabor features of the frontal view (Braathen et al., 2002).",
+    "actions were coded from Gabor features of the frontal view (Braathen et al.).",
     "foreground": "Foreground was separated with a spatial and colour mixture model "
-    "(Dickinson & Hunter, 2005).",
+    "(Dickinson & Hunter).",
     "body": "Bodies were located with a keypoint network (Bazarevsky et al., 2020). Motion energy "
     "is the area of a body that changed within 0.1 s, in squared body widths.",
     "head_gestures": "Nods and shakes were found in the head's 3D rotation.",
@@ -154,10 +154,10 @@ def _review(coded: list[RecordingSummary]) -> Iterator[str]:
     yield f"The tables follow {edits}{by}, in {len(edited)} of the recordings."
     shares = []
     for action in sorted({action for summary in edited for action in summary.reviewed_s}):
-        seen_s = sum(row[4] for summary in coded for row in summary.counts if row[2] == action)
-        checked_s = sum(summary.reviewed_s.get(action, 0) for summary in edited)
-        if seen_s:
-            shares.append(f"{min(checked_s / seen_s, 1):.0%} for {action}")
+        each = (summary.reviewed_s.get(action, (0, 0)) for summary in coded)
+        checked_s, seen_s = map(sum, zip(*each, strict=True))
+        if checked_s:
+            shares.append(f"{checked_s / seen_s:.0%} for {action}")
     if shares:
         yield f"The share of observable time that was reviewed was {listed(shares)}."
     else:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -34,7 +35,7 @@ from mien.study.sheet.seating import SeatAssignment, assign_seats, selection_of
 
 # An episode may run this far past the recording's ends without remark.
 _OVERHANG_S = 1.0
-_CACHE, _SERIES, _CACHE_VERSION = "study_summary.json", "pair_series", 2
+_CACHE, _SERIES, _CACHE_VERSION = "study_summary.json", "pair_series", 3
 _OWN_SETTINGS = (
     *("zones", "excluded", "rest_s", "rest_from", "episodes"),
     *("masks", "regions", "replace"),
@@ -80,8 +81,8 @@ class RecordingSummary:
     coders: list[str] = field(default_factory=list)
     other_coders: int = 0
     """How many more have a coding of their own."""
-    reviewed_s: dict[str, float] = field(default_factory=dict)
-    """For each action, the observable seconds that a coder has checked."""
+    reviewed_s: dict[str, list[float]] = field(default_factory=dict)
+    """For each action, the observable seconds that a coder has checked, and all of them."""
     own_actions: list[str] = field(default_factory=list)
     """Those that its coders made up."""
     signals: list[str] = field(default_factory=list)
@@ -231,15 +232,19 @@ def _store_series(
     return windows, sha256
 
 
-def _reviewed_s(selection: ExportSelection, window: list[Interval]) -> dict[str, float]:
-    seconds: dict[str, float] = {}
+def _reviewed_s(selection: ExportSelection, window: list[Interval]) -> dict[str, list[float]]:
+    """Looks at any person are one action here, since persons' names differ between recordings."""
+    seconds: dict[str, list[float]] = {}
     chosen = {person for persons in selection.persons.values() for person in persons}
-    coding = selection.result.coding
+    coding, checked = selection.result.coding, defaultdict(list)
     for span in selection.result.reviewed:
-        if span.person in chosen:
-            checked = spans.intersect([(span.start_s, span.end_s)], window)
-            seen = spans.intersect(checked, coding.observable(span.person, span.what))
-            seconds[span.what] = seconds.get(span.what, 0) + spans.total_s(seen)
+        checked[span.person, span.what].append((span.start_s, span.end_s))
+    for person, action in coding.subjects:
+        if person in chosen:
+            seen = spans.intersect(coding.observable(person, action), window)
+            totals = seconds.setdefault(action.partition(":")[0], [0.0, 0.0])
+            totals[0] += spans.total_s(spans.intersect(checked[person, action], seen))
+            totals[1] += spans.total_s(seen)
     return seconds
 
 
