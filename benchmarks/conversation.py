@@ -1,18 +1,14 @@
 """Whole videos with known truth, coded as a user would code them.
 
-    python -m benchmarks.conversation RESULTS [speakers] [mirror] [halved] [chance] [looks]
+    python -m benchmarks.conversation RESULTS [speakers] [mirror] [chance] [looks]
 
 The videos are made from ../shared/units/talk and ../shared/stills, and kept in RESULTS.
 """
 
 import sys
-from collections import defaultdict
-from fractions import Fraction
-from functools import partial
 from itertools import combinations, islice, pairwise
 from pathlib import Path
 
-import av
 import numpy as np
 
 import mien
@@ -97,72 +93,6 @@ def mirror(folder: Path) -> None:
         print(clip.stem, lags)
 
 
-def halved(folder: Path) -> None:
-    """Each measure's change when a video keeps every second frame, at half its width and height."""
-    changes = defaultdict(list)
-    for name, pictures, size, samples, fps in videos_to_halve():
-        values = []
-        for part in (1, 2):
-            times_s = np.arange(0, SECONDS * float(fps), part) / float(fps)
-            shown = pictures(times_s, (size[0] // part, size[1] // part))
-            result = coded(folder, f"{name}_by_{part}", shown, samples[None], fps / part)
-            values.append(measures_by_place(result))
-        for key, whole in values[0].items():
-            if whole or values[1].get(key):
-                half = values[1].get(key)
-                kind = "rates while speaking or listening" if "_rate_" in key[1] else key[1]
-                changes[kind].append(half / whole - 1 if whole and half is not None else np.nan)
-    for name, own in changes.items():
-        both = np.array(own)[np.isfinite(own)]
-        print(
-            f"{name}: {np.sum(abs(both) <= 0.1)} of {len(both)} within 10%, and "
-            f"{len(own) - len(both)} empty or 0 in one. {np.round(own, 2)}"
-        )
-
-
-def videos_to_halve():
-    """Eight talkers alone, three pairs who take turns in tiles, and two real conversations."""
-
-    def frame_rate(clip: Path) -> Fraction:
-        with av.open(str(clip)) as container:
-            return container.streams.video[0].guessed_rate
-
-    def side_by_side(clips, times_s, size):
-        return tiled(*(pictures_at(clip, times_s, size) for clip in clips))
-
-    talker_size = 848, 480
-    sizes = dict.fromkeys(HELD_OUT[:8], talker_size)
-    sizes |= {SHARED / "cases/tiles_two.mp4": (1280, 720), SHARED / "cases/stage.mp4": (1920, 1080)}
-    for clip, size in sizes.items():
-        yield clip.stem, partial(pictures_at, clip), size, sound_of(clip, SECONDS), frame_rate(clip)
-    clips = [clip for clip in HELD_OUT[8:] if round(frame_rate(clip)) == 30]
-    turns = np.arange(round(SECONDS * RATE_HZ)) // (SECONDS * RATE_HZ / 4) % 2
-    for pair in zip(clips[0:6:2], clips[1:6:2], strict=True):
-        samples = np.where(turns, *(sound_of(clip, SECONDS) for clip in pair))
-        name = "_".join(clip.stem for clip in pair)
-        yield name, partial(side_by_side, pair), talker_size, samples, frame_rate(pair[0])
-
-
-def measures_by_place(result) -> dict[tuple[str, str], float | None]:
-    """Of the leftmost and rightmost person who are in view for half the time, and of their pair."""
-    people = numpy_columns(result.people.select(["person", "x_px"]))
-    rows = {person: people["person"] == person for person in set(people["person"])}
-    lasting = [person for person, own in rows.items() if own.sum() > result.frames.num_rows / 2]
-    lasting.sort(key=lambda person: np.nanmedian(people["x_px"][rows[person]]))
-    places = {lasting[-1]: "right", lasting[0]: "left"}
-    values = {
-        (places[row["person"]], row["measure"]): row["value"]
-        for row in result.measures.to_pylist()
-        if row["person"] in places
-    }
-    for row in result.pairs.to_pylist():
-        if {row["person_a"], row["person_b"]} == set(places):
-            is_signed = row["measure"].endswith(("_lag_s", "_lead"))
-            sign = -1 if is_signed and places[row["person_a"]] == "right" else 1
-            values["pair", row["measure"]] = row["value"] and sign * row["value"]
-    return values
-
-
 def chance(folder: Path) -> None:
     recordings = [sampled(mien.code(clip, folder)) for clip in HELD_OUT[:15]]
     random = np.random.default_rng(0)
@@ -176,7 +106,7 @@ def chance(folder: Path) -> None:
         ]
         windows = windows_for(recordings[0], 150)
         for missing in ("none", "a third, scattered", "a third, in the same stretches"):
-            tested = passed = lags = 0
+            tested = passed = lags = leads = 0
             for pair in map(np.array, islice(combinations(series, 2), 100)):
                 if missing.endswith("scattered"):
                     pair[random.random(pair.shape) < 1 / 3] = np.nan
@@ -185,7 +115,9 @@ def chance(folder: Path) -> None:
                 if found := synchrony(*pair, windows):
                     tested, passed = tested + 1, passed + (found.p_value <= 0.05)
                     lags += found.lag_p_value <= LAG_SIGNIFICANCE
-            print(f"{name}, missing {missing}: {passed} of {tested} pass, and {lags} have a lag")
+                    leads += found.lead_p_value <= 0.05
+            print(f"{name}, missing {missing}: {passed} of {tested} pass,", end=" ")
+            print(f"{lags} have a lag, and the lead of {leads} passes")
 
 
 def looks(folder: Path) -> None:
@@ -220,6 +152,6 @@ def looks(folder: Path) -> None:
 
 if __name__ == "__main__":
     (results := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
-    for part in (speakers, mirror, halved, chance, looks):
+    for part in (speakers, mirror, chance, looks):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part(results)

@@ -1,5 +1,6 @@
 """Results of two people with known speech, smiles and movement, written by Mien's own writers."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -28,10 +29,13 @@ def during(person, action, start_s, end_s):
     )
 
 
-def make_conversation(folder, *, movement, events=(), hidden=(), size=1.0, video=None, run=None):
+def make_conversation(
+    folder, *, movement, events=(), hidden=(), size=1.0, wrists=None, video=None, run=None
+):
     """Persons 1 and 2 sit 3 body widths apart. `movement` is (2, frames); `hidden` has `Span`s.
 
-    `size` scales the people in the picture.
+    `size` scales the people in the picture. With `wrists`, the confidence in them in each frame,
+    each person circles their hands at half a body width a second.
     """
     folder, frames = Path(folder), np.arange(np.shape(movement)[1])
     timeline = Timeline.of(frames, (frames / FPS).round(6), FPS)
@@ -59,7 +63,7 @@ def make_conversation(folder, *, movement, events=(), hidden=(), size=1.0, video
         "signals": {name: {"version": 1, "folder": f"private/measured/{name}"} for name in signals},
     }
     with drafting(folder) as draft:
-        _write_tables(draft, timeline, np.transpose(movement).ravel(), size)
+        _write_tables(draft, timeline, np.transpose(movement).ravel(), size, wrists)
         write_coding(draft, coding, timeline, described | (run or {}))
         if video is not None:
             source.write_source(draft, source.describe(video, folder))
@@ -68,7 +72,7 @@ def make_conversation(folder, *, movement, events=(), hidden=(), size=1.0, video
     return Result(folder)
 
 
-def _write_tables(draft, timeline, movement, size):
+def _write_tables(draft, timeline, movement, size, wrists):
     who, one = np.tile([0, 1], len(timeline.frames)), np.ones(len(movement))
     width_px = 100 * size * one
     x_px = 320 + (who - 0.5) * 3 * width_px
@@ -86,6 +90,12 @@ def _write_tables(draft, timeline, movement, size):
         "people": place | body,
         "head_motion": {"speed_deg_s": 20 * movement},
     }
+    if wrists is not None:
+        joints = tables["keypoints"] = {}
+        for side, (axis, wave) in product(("left", "right"), (("x", np.cos), ("y", np.sin))):
+            joints[f"{side}_shoulder_{axis}_px"] = shoulder_px = place[f"{axis}_px"]
+            joints[f"{side}_wrist_{axis}_px"] = shoulder_px + width_px / 2 * wave(keys["time_s"])
+            joints[f"{side}_wrist_confidence"] = np.repeat(wrists, 2)
     for name, columns in tables.items():
         with TableWriter(draft / f"{name}.parquet") as table:
             table.write(keys | columns)

@@ -41,6 +41,15 @@ def test_a_named_rest_is_used_and_a_covered_mouth_gives_no_value():
     assert values[[100, 375]] == pytest.approx([0.5, 1], rel=0.01)
 
 
+@pytest.mark.parametrize(("fps", "found_rest"), [(30, -3), (15, -3), (30, -5)])
+def test_sides_differ_by_their_movement_and_not_by_a_lasting_difference(fps, found_rest):
+    trace, model, column = smiling(fps)
+    # The left side moves by 1.25 and the right by 0.75.
+    trace["asymmetry"][:, column] = 0.7 + (trace["change"][:, column] + 3) / 2
+    found = expressivity(trace, model, rests(model, found_rest))
+    assert found["side_difference"].sum() / found["side_sum"].sum() == pytest.approx(0.25, rel=0.01)
+
+
 def test_a_model_without_expressions_has_no_such_column():
     model = Model.load(None).chosen(NOT_EXPRESSIONS[:1])
     assert expressivity(trace_of([], model), model, {}) == {}

@@ -53,6 +53,15 @@ def test_a_persons_measures_do_not_depend_on_their_size_in_the_picture(tmp_path,
     )
 
 
+@pytest.mark.parametrize(("sure_s", "expected"), [(60, 0.5), (20, 0.5), (10, None), (0, None)])
+def test_hand_speed_needs_wrists_that_are_often_sure(tmp_path, sure_s, expected):
+    wrists = np.where(np.arange(MOVEMENT.shape[1]) < sure_s * 25, 0.85, 0.7)
+    measures = made(tmp_path, wrists=wrists).measures
+    found = values(measures, person="1")["hand_speed"]
+    assert (found and round(found, 2)) == expected
+    assert expected or values(measures, "reason", person="1")["hand_speed"] == "hands_unseen"
+
+
 def test_speech_splits_rates_and_makes_turns(tmp_path):
     result = made(tmp_path)
     holds(
@@ -132,6 +141,23 @@ def test_a_bystanders_speech_is_no_pause_of_a_participants(tmp_path):
 def test_turns_with_no_silence_between_give_no_gap_on_one_channel(tmp_path):
     pairs = made(tmp_path, events=[EVENTS[0], during("2", "speaking", 8, 20)]).pairs
     assert values(pairs, "reason")["turn_gap_s"] == "one_channel"
+
+
+def test_turns_that_may_have_overlapped_do_not_lengthen_the_gap(tmp_path):
+    edges_s = [("1", 0, 8), ("2", 8, 16), ("1", 16, 24), ("2", 25, 30)]
+    events = [during(person, "speaking", *span) for person, *span in edges_s]
+    hidden = [Span(p, "speaking", s - 1, s, "unclear_speaker") for p, s in (("2", 8), ("1", 16))]
+    result = made(tmp_path, events=events, hidden=hidden)
+    assert result.turns["gap_s"].to_pylist() == [None, None, None, 1]
+    assert values(result.pairs, "reason")["turn_gap_s"] == "one_channel"
+
+
+@pytest.mark.parametrize(("unclear_s", "share"), [(6, 0.5), (20, None)])
+def test_doubt_during_anothers_turn_inflates_no_share_or_rate(tmp_path, unclear_s, share):
+    events = [during("1", "speaking", 0, 30), during("2", "speaking", 30, 60)]
+    hidden = [Span("1", "speaking", 30, 30 + unclear_s, "unclear_speaker")]
+    found = values(made(tmp_path, events=events, hidden=hidden).measures, person="1")
+    assert (found["speaking_share"], found["turn_rate"]) == pytest.approx((share, 1))
 
 
 def test_episodes_have_rows_of_their_own(tmp_path):

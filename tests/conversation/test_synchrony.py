@@ -51,12 +51,13 @@ def test_a_partner_who_mirrors_later_gives_that_lag():
     assert (found.lag, reverse.lag) == pytest.approx((6, -6), abs=0.5)
     assert found.lag_p_value < 0.01
     assert found.lead > 0 > reverse.lead
+    assert found.lead_p_value < 0.05
     assert found.value > found.chance
 
 
 @pytest.mark.parametrize("missing", ["nothing", "own frames", "the same stretches"])
 def test_unrelated_people_seldom_pass_chance(missing):
-    random, passed, excess = np.random.default_rng(0), np.zeros(2), []
+    random, passed, excess = np.random.default_rng(0), np.zeros(3), []
     for seed in range(100):
         pair = np.array([series(2 * seed, 150), series(2 * seed + 1, 150)])
         if missing == "own frames":
@@ -64,7 +65,8 @@ def test_unrelated_people_seldom_pass_chance(missing):
         elif missing == "the same stretches":
             pair[:, (np.arange(150) + seed) % 60 < 20] = np.nan
         found = synchrony(*pair, Windows(120, 30, 40))
-        passed += np.array([found.p_value, found.lag_p_value]) <= (0.05, LAG_SIGNIFICANCE)
+        p_values = np.array([found.p_value, found.lag_p_value, found.lead_p_value])
+        passed += p_values <= (0.05, LAG_SIGNIFICANCE, 0.05)
         excess.append(found.value - found.chance)
     assert passed.max() <= 10
     assert abs(np.mean(excess)) < 0.01

@@ -25,6 +25,8 @@ SHORTEST_SYNCHRONY_S, _LAG_SHARE = 8.0, 0.2
 LAG_SIGNIFICANCE = 0.025
 _STEPS_IN_WINDOW = 3
 _NO_GAP_S = 0.02
+# With more than this share of the samples, a lack of synchrony is not for lack of data.
+_MOSTLY = 0.5
 # The spans that say why each series is missing.
 _SPANS_OF = {"motion": "movement", "head_speed": NOD, "smile": "smile"}
 
@@ -66,9 +68,7 @@ def paired(
     times_s = recording.times_s[first:stop]
     inside = within(window, times_s)
     places = np.arange(len(inside))
-    since = places - np.maximum.accumulate(
-        np.where(inside, places, -len(recording.times_s) - 10**6)
-    )
+    since = places - np.maximum.accumulate(np.where(inside, places, -np.inf))
     kept = (since <= _longest_lag(recording)) & (places <= places[inside].max(initial=-1))
     values = (np.where(inside, own.between(series, first, stop), np.nan)[kept] for own in people)
     return Paired(times_s[kept], *values)
@@ -137,7 +137,7 @@ def _synchrony_rows(
         if not windows:
             reason = "too_short" if observed_s else unseen or "too_short"
         else:
-            reason = "no_variation" if both.mean() > 0.5 else unseen or "not_together"
+            reason = "no_variation" if both.mean() > _MOSTLY else unseen or "not_together"
         yield from (_row(name + end, None, observed_s, reason) for end in ("", "_lag_s", "_lead"))
         return
     window_s = windows.length / RATE_HZ
@@ -147,7 +147,9 @@ def _synchrony_rows(
     tested = {"p_value": found.lag_p_value, "window_s": window_s}
     yield _row(f"{name}_lag_s", found.lag / RATE_HZ, observed_s, at_chance, **tested)
     one_sided = "no_variation" if np.isnan(found.lead) else None
-    yield _row(f"{name}_lead", found.lead, observed_s, one_sided, chance=0.0, window_s=window_s)
+    tested = {"chance": 0.0, "window_s": window_s}
+    tested |= {} if one_sided else {"p_value": found.lead_p_value}
+    yield _row(f"{name}_lead", found.lead, observed_s, one_sided, **tested)
 
 
 def _both(
@@ -200,12 +202,11 @@ def _overlap(recording: SampledRecording, a: str, b: str, window: list[Interval]
 
 def _turn_gap(recording: SampledRecording, a: str, b: str, window: list[Interval]) -> PairRow:
     both = _both("turn_gap_s", recording, [(a, SPEAKING), (b, SPEAKING)], window)
+    # Leaving out the turns that may have overlapped would lengthen the median.
     gaps_s = [
-        turn.gap_s
+        turn.gap_s or 0.0
         for turn in recording.turns
-        if {turn.person, turn.follows} == {a, b}
-        and turn.gap_s is not None
-        and spans.holding(window, turn.start_s) is not None
+        if {turn.person, turn.follows} == {a, b} and spans.holding(window, turn.start_s) is not None
     ]
     reason = both.reason or (None if gaps_s else "no_turns")
     # Where overlaps can't be heard they all count as no gap, so such a median is only a bound.

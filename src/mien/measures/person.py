@@ -11,7 +11,7 @@ from mien.measures.recording import RATE_HZ, SampledRecording
 from mien.measures.sources import facial_actions
 from mien.results import spans
 from mien.results.spans import Interval
-from mien.speech import SPEAKING
+from mien.speech import SPEAKING, UNCLEAR_SPEAKER
 
 # Less time than this gives no value.
 LEAST_OBSERVED_S = 1.0
@@ -19,6 +19,11 @@ LEAST_OBSERVED_S = 1.0
 _LEAST_FOR_RATE_S = 3.0
 # A face that never gets this intense has sides that differ only by noise.
 _CLEAR_INTENSITY = 0.5
+# Someone who may have spoken over others for more than this share of the time has no known share.
+_MOST_UNCLEAR_SHARE = 0.2
+# Where hands are out of the picture, the network puts wrists on hair, lapels and books, but with
+# less than this confidence. So a wrist must reach it for this long, and in this share of its time.
+_SURE_WRIST, _LEAST_SURE_S, _LEAST_SURE_SHARE = 0.8, 3.0, 0.25
 
 # For each mean or median of a series: how it is taken, and whose spans say why it is missing.
 _AVERAGES: dict[str, tuple[Callable[[np.ndarray], Any], str, str]] = {
@@ -43,8 +48,8 @@ def person_measures(
             if observed_s < LEAST_OBSERVED_S:
                 subjects = [(person, own) for own in ([what] if what else facial)]
                 reason = recording.why_unseen(subjects, window) or otherwise
-            if name == "hand_speed" and reason and len(recording.values(person, "motion", window)):
-                reason = otherwise
+            if name == "hand_speed" and len(recording.values(person, "motion", window)):
+                reason = None if _has_hands_in_view(recording, person, window) else otherwise
             yield _row(name, None if reason else average(values), observed_s, reason)
     if "asymmetry" in recording.series:
         yield _asymmetry(recording, person, window, facial)
@@ -53,7 +58,7 @@ def person_measures(
     ]:
         yield _share("looking_share", recording, person, sorted(looks), window)
     if SPEAKING in coded:
-        yield _share("speaking_share", recording, person, [SPEAKING], window)
+        yield _speaking_share(recording, person, window)
         yield from _turn_measures(recording, person, window)
         yield from _rates_by_state(
             recording, person, [*facial, *coded & {NOD}, *coded & {SHAKE}], window
@@ -63,6 +68,11 @@ def person_measures(
 def _row(name: str, value: float | None, observed_s: float, reason: str | None) -> MeasureRow:
     known = None if value is None else float(value)
     return MeasureRow(name, known, described(name).unit, round(observed_s, 6), reason)
+
+
+def _has_hands_in_view(recording: SampledRecording, person: str, window: list[Interval]) -> bool:
+    is_sure = recording.values(person, "wrist_confidence", window) >= _SURE_WRIST
+    return bool(is_sure.sum() >= max(_LEAST_SURE_S * RATE_HZ, _LEAST_SURE_SHARE * len(is_sure)))
 
 
 def _asymmetry(
@@ -94,11 +104,40 @@ def _share(
     return _row(name, spans.total_s(spent) / seen_s, seen_s, None)
 
 
+def _unclear_under_others(
+    recording: SampledRecording, person: str, window: list[Interval]
+) -> list[Interval]:
+    """When the person may have spoken over someone who held the turn.
+
+    Leaving that time out would inflate their shares and rates, since it is never their own turn.
+    """
+    unclear = (
+        s for s in recording.coding.spans_of(person, SPEAKING) if s.reason == UNCLEAR_SPEAKER
+    )
+    others = ((t.start_s, t.end_s) for t in recording.turns if t.person not in (person, None))
+    during = spans.intersect(((s.start_s, s.end_s) for s in unclear), others)
+    return spans.subtract(
+        spans.intersect(during, window), recording.coding.observable(person, SPEAKING)
+    )
+
+
+def _speaking_share(recording: SampledRecording, person: str, window: list[Interval]) -> MeasureRow:
+    row = _share("speaking_share", recording, person, [SPEAKING], window)
+    unclear_s = spans.total_s(_unclear_under_others(recording, person, window))
+    if row.value is None:
+        return row
+    total_s = row.observed_s + unclear_s
+    if unclear_s > _MOST_UNCLEAR_SHARE * total_s:
+        return _row(row.measure, None, row.observed_s, UNCLEAR_SPEAKER)
+    return _row(row.measure, row.value * row.observed_s / total_s, total_s, None)
+
+
 def _turn_measures(
     recording: SampledRecording, person: str, window: list[Interval]
 ) -> Iterator[MeasureRow]:
     """A turn or a pause counts where it begins."""
     seen = spans.intersect(recording.coding.observable(person, SPEAKING), window)
+    seen = spans.union(seen + _unclear_under_others(recording, person, window))
     if (seen_s := spans.total_s(seen)) < LEAST_OBSERVED_S:
         reason = recording.why_unseen([(person, SPEAKING)], window) or "too_short"
         for name in ("turn_rate", "turn_s", "pause_rate", "pause_s"):

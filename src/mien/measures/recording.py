@@ -156,4 +156,6 @@ def _at_samples(
     width_px = own_series.get("body_width_px", unknown)
     own_series["motion_energy"] = own_series.get("motion_px2", unknown) / width_px**2
     own_series["hand_speed"] = own_series.get("hand_px_s", unknown) / width_px
+    if "wrist_confidence" in own_series:
+        own_series["wrist_confidence"][np.isnan(own_series["hand_speed"])] = np.nan
     return samples

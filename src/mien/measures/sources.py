@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from mien.actions.expressivity import NOT_EXPRESSIONS
 from mien.results import Result
@@ -24,12 +23,15 @@ _SIDES = ("left", "right")
 _ARMS = [
     f"{s}_{joint}_{axis}_px" for joint in ("wrist", "shoulder") for s in _SIDES for axis in "xy"
 ]
-_COPIED = {"smile_intensity": "smile", "expressivity": "expressivity"}
+_WRIST_CONFIDENCES = [f"{side}_wrist_confidence" for side in _SIDES]
+_COPIED = {"smile_intensity": "smile"} | {
+    name: name for name in ("expressivity", "side_difference", "side_sum")
+}
 _FACE = ["x_px", "y_px", "z_mm", "focal_px", "left_eye_opening", "right_eye_opening"]
 
 
 def column_names(result: Result, table: str) -> list[str]:
-    return pq.read_schema(result.file(f"{table}.parquet")).names if result.has(table) else []
+    return result.column_names(table) if result.has(table) else []
 
 
 def facial_actions(result: Result) -> list[str]:
@@ -66,8 +68,9 @@ def frame_series(
     body = ["x_px", "y_px", "motion_energy", *{"stature_px"}.intersection(people)]
     yield from read("people", body, partial(_of_bodies, shots, result.run))
     yield from read("head_motion", ["speed_deg_s"], lambda own: {"head_speed": own["speed_deg_s"]})
-    for name, frames, own in read("keypoints", _ARMS, partial(_of_arms, shots)):
-        yield name, frames, {"hand_px_s": _hand_speed(own)}
+    arms = [*_ARMS, *_WRIST_CONFIDENCES]
+    for name, frames, own in read("keypoints", arms, partial(_of_arms, shots)):
+        yield name, frames, {"hand_px_s": _hand_speed(own), "wrist_confidence": own["confidence"]}
 
 
 def _shots_folder(result: Result) -> Path | None:
@@ -123,13 +126,13 @@ def _of_faces(shots: Shots | None, own: Columns) -> Columns:
         "face_width_px": _WIDTH_MM * own["focal_px"] / own["z_mm"],
         "face_tile": _tiles(shots, own["frame"], own["x_px"], own["y_px"]),
     }
-    series |= {name: own[column] for column, name in _COPIED.items() if column in own}
     if sided := _sided_expressions(own):
         left, right = (np.array([own[f"{action}_{side}"] for action in sided]) for side in _SIDES)
+        # A result of Mien 0.2.0 has no columns of these names to replace them.
         series["side_difference"] = abs(left - right).sum(axis=0)
         series["side_sum"] = (left + right).sum(axis=0)
         series["side_peak"] = np.maximum(left, right).max(axis=0)
-    return series
+    return series | {name: own[column] for column, name in _COPIED.items() if column in own}
 
 
 def _of_bodies(shots: Shots | None, run: Mapping, own: Columns) -> Columns:
@@ -150,7 +153,10 @@ def _of_arms(shots: Shots | None, own: Columns) -> Columns:
     tiles = _tiles(shots, own["frame"], x_px, y_px)
     arms_px = np.where(np.isnan(tiles)[:, None], np.nan, wrists_px - shoulders_px)
     left_px, right_px = np.split(arms_px, 2, axis=1)
-    return {"time_s": own["time_s"], "left": left_px, "right": right_px, "tile": tiles}
+    confidences = np.column_stack([own[name] for name in _WRIST_CONFIDENCES])
+    confidence = np.where(np.isnan(arms_px[:, ::2]), 0, confidences).max(axis=1)
+    wrists = {"left": left_px, "right": right_px, "confidence": confidence}
+    return wrists | {"time_s": own["time_s"], "tile": tiles}
 
 
 def _hand_speed(own: Columns) -> np.ndarray:

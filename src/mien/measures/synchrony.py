@@ -34,6 +34,8 @@ class Synchrony(NamedTuple):
     p_value: float
     lead: float
     """The mean over all lags at which the first leads, minus that over those of the second."""
+    lead_p_value: float
+    """The share of shuffles with so large a lead, for either series."""
     lag: float
     """Where the mean correlation peaks. Positive when the first series leads."""
     lag_p_value: float
@@ -69,19 +71,27 @@ def synchrony(first: np.ndarray, second: np.ndarray, windows: Windows) -> Synchr
     value, by_lag = float(_mean(abs(z))), _mean(with_identical, axis=0)
     random = np.random.default_rng(0)
     count = np.clip(_MOST_SHUFFLED_WINDOWS // len(z), _FEWEST_SHUFFLES, _MOST_SHUFFLES)
-    values, peaks = np.empty((2, count))
+    values, peaks, leads = np.empty((3, count))
     for number in range(count):
         own = cross_correlation(first, shuffled(second, windows.length, random), windows)
         values[number], peaks[number] = _mean(abs(own)), np.fmax.reduce(_mean(own, axis=0))
+        leads[number] = _lead(own)
+    most_distinct = len(first) / _SAMPLES_PER_SHUFFLE
     return Synchrony(
         value,
         float(_mean(values)),
-        _p_value(value, values, len(first) / _SAMPLES_PER_SHUFFLE),
-        float(_mean(abs(z[:, windows.lag + 1 :])) - _mean(abs(z[:, : windows.lag]))),
+        _p_value(value, values, most_distinct),
+        _lead(z),
+        _p_value(abs(_lead(z)), abs(leads), most_distinct),
         _peak(by_lag) - windows.lag,
         _p_value(np.nanmax(by_lag), peaks),
         _mean(abs(z), axis=1),
     )
+
+
+def _lead(z: np.ndarray) -> float:
+    lag = z.shape[1] // 2
+    return float(_mean(abs(z[:, lag + 1 :])) - _mean(abs(z[:, :lag])))
 
 
 def shuffled(series: np.ndarray, length: int, random: np.random.Generator) -> np.ndarray:

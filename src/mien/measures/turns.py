@@ -18,7 +18,7 @@ class Turn:
     start_s: float
     end_s: float
     follows: str | None = None
-    """Whose turn came before, if `gap_s` is known."""
+    """Whose turn came before, if `gap_s` is known or there was no silence between the two."""
     gap_s: float | None = None
     pauses: list[Interval] = field(default_factory=list)
 
@@ -62,5 +62,7 @@ def turns_of(coding: Coding, timeline: Timeline) -> list[Turn]:
                 continue
             if is_silence:
                 turn.follows, turn.gap_s = last.person, start_s - last.end_s
+            elif start_s <= last.end_s + spans.SLIVER_S:
+                turn.follows = last.person
         turns.append(turn)
     return turns

@@ -28,6 +28,8 @@ _COLUMNS = (
     number("gaze_pitch_deg", "positive up; both are also empty while the eyes are shut"),
     number("look_at_camera_score", "probability that the eyes look into the camera"),
     number("expressivity", "mean intensity of the actions above this person's plainest look"),
+    number("side_difference", "how far left and right differ above that look, summed over actions"),
+    number("side_sum", "left plus right intensity above that look, summed over the same actions"),
     number("{action}_score", "probability of the action in this frame"),
     number("{action}_intensity", "how far it is above this person's rest; 1 is a typical example"),
     number("{action}_left", "the same for the person's left side; empty past 20° of turn"),
