@@ -10,7 +10,7 @@ from mien.pipeline.threads import Behind, ahead, in_batches
 @pytest.mark.parametrize("threaded", [False, True])
 def test_items_and_calls_keep_their_order(count, threaded):
     behind, done = Behind(8, threaded=threaded), []
-    with ahead(iter(range(count)), 12) as items:
+    with ahead(iter(range(count)), 12, 8) as items:
         for item in items:
             behind.run(partial(done.append, item))
     behind.finish()

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from mien.errors import MienError
 from mien.scene import SceneModel, Stages
 from mien.scene.foreground.morphology import blur, grow
-from mien.scene.picture import Grid
+from mien.scene.picture import Grid, Picture
 from mien.video import Frame
 from synthetic.made_scenes import Camera, bag, film, found, person, room, walk
 
@@ -194,3 +194,13 @@ def test_saved_keys_are_those_of_the_released_format_and_the_additions_to_it(tmp
         for key in set(old) & set(new) - {"mien_scene_format"}:
             assert old[key].dtype.names == new[key].dtype.names
             assert (old[key] == new[key]).all(), key
+
+
+def test_a_bgr_picture_is_read_as_opencv_converts_it():
+    image = np.random.default_rng(0).integers(0, 256, (34, 50, 3), np.uint8)
+    image[:2], image[2:4] = 255, 0
+    frame = Frame.from_bgr(image)
+    own, theirs = Picture.from_bgr(image), Picture.from_planes(frame.y, frame.u, frame.v)
+    assert own.luma.astype(int) == pytest.approx(theirs.luma, abs=1)
+    assert own.cells.astype(int) == pytest.approx(theirs.cells, abs=1)
+    assert own.cells[:, :2, 0].T.tolist() == [[235, 128, 128], [16, 128, 128]]

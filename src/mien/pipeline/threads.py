@@ -4,29 +4,31 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 from typing import TypeVar
 
 import cv2
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 
-# Items cross between threads in batches, since each crossing costs a wake-up and the GIL.
-BATCH = 8
 _BATCHES_BEHIND = 1
 
 
 @contextmanager
-def ahead(items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
-    """The same items, made about `count` ahead on another thread, or as they are taken if 0."""
+def ahead(items: Iterator[Item], count: int, size: int = 1) -> Iterator[Iterator[Item]]:
+    """The same items, made about `count` ahead on another thread, or as they are taken if 0.
+
+    They cross in batches of `size`, since each crossing costs a wake-up and the GIL.
+    """
     if not count:
         yield items
         return
     pool = ThreadPoolExecutor(1, "mien-ahead")
 
     def order() -> Future[list[Item]]:
-        return pool.submit(lambda: list(islice(items, BATCH)))
+        return pool.submit(lambda: list(islice(items, size)))
 
     def take() -> Iterator[Item]:
         while batch := pending.popleft().result():
@@ -34,7 +36,7 @@ def ahead(items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
             yield from batch
 
     try:
-        pending = deque(order() for _ in range(0, count, BATCH))
+        pending = deque(order() for _ in range(0, count, size))
         yield take()
     finally:
         pool.shutdown(cancel_futures=True)
@@ -54,10 +56,16 @@ def libraries_unthreaded() -> Iterator[None]:
     # With 1, OpenCV would join its threads, and wait for ever in a forked child that has none.
     cv2.setNumThreads(0)
     try:
-        with threadpool_limits(1, "blas"):
+        with _libraries().limit(limits=1, user_api="blas"):
             yield
     finally:
         cv2.setNumThreads(before)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Those loaded by now, which include NumPy's. Finding them takes 30 ms."""
+    return ThreadpoolController()
 
 
 class Behind:

@@ -8,14 +8,20 @@ import cv2
 import numpy as np
 
 from mien.errors import MienError
-from mien.kernels import kernel
+from mien.kernels import inline_kernel, kernel
 from mien.planes import halve_into, read_only
 from mien.scene.mixture.components import CELL
-from mien.video.frame import WHITE, Box, Frame
+from mien.video.frame import BLACK, NEUTRAL, WHITE, Box, Frame
 
 _MOST_PIXELS = 112_000  # just over 384×288, at which a distant walker still has a shape
 _LEAST_SIDE = 16  # pixels: one tile of the mixture
 _SAME = 12  # grey levels, summed over Y, U and V
+# BT.601: the weights of blue, green and red, in fixed point with so many bits.
+_BITS = 8
+_TO_Y, _TO_U, _TO_V = (
+    tuple(round(weight * 2**_BITS) for weight in row)
+    for row in ((0.098, 0.504, 0.257), (0.439, -0.291, -0.148), (-0.071, -0.368, 0.439))
+)
 
 
 def halve(pixels: np.ndarray) -> np.ndarray:
@@ -35,6 +41,29 @@ def _read_luma(shown: np.ndarray, luma: np.ndarray, cells: np.ndarray) -> None:
     for n in range(len(source)):
         target[n] = min(source[n], np.uint8(WHITE))
     halve_into(luma, cells[0], 0, 0)
+
+
+@kernel
+def _read_bgr(lines: np.ndarray, luma: np.ndarray, cells: np.ndarray) -> None:
+    """OpenCV's I420 to within a level, in half its time. A cell's colour is its first pixel's."""
+    source, target = lines.ravel(), luma.ravel()
+    for n in range(len(target)):
+        target[n] = _mixed(source[3 * n], source[3 * n + 1], source[3 * n + 2], _TO_Y, BLACK)
+    blues, reds = np.empty(luma.shape[1], np.uint8), np.empty(luma.shape[1], np.uint8)
+    for row in range(cells.shape[1]):
+        line = lines[CELL * row]
+        for n in range(len(blues)):
+            blues[n] = _mixed(line[3 * n], line[3 * n + 1], line[3 * n + 2], _TO_U, NEUTRAL)
+            reds[n] = _mixed(line[3 * n], line[3 * n + 1], line[3 * n + 2], _TO_V, NEUTRAL)
+        for n in range(cells.shape[2]):
+            cells[1, row, n], cells[2, row, n] = blues[CELL * n], reds[CELL * n]
+    halve_into(luma, cells[0], 0, 0)
+
+
+@inline_kernel
+def _mixed(blue: int, green: int, red: int, weights: tuple[int, ...], zero: int) -> np.uint8:
+    total = weights[0] * blue + weights[1] * green + weights[2] * red
+    return np.uint8(np.uint16(total + ((2 * zero + 1) << (_BITS - 1))) >> _BITS)
 
 
 def moved(planes: np.ndarray, right: int, down: int) -> np.ndarray:
@@ -61,8 +90,11 @@ class Picture:
     @classmethod
     def from_bgr(cls, image: np.ndarray) -> Self:
         """`image` has whole cells."""
-        packed, (height, width) = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), image.shape[:2]
-        return cls.from_planes(packed[:height], *packed[height:].reshape(2, -1, width // CELL))
+        height, width = image.shape[:2]
+        cells = np.empty((3, height // CELL, width // CELL), np.uint8)
+        picture = cls(np.empty((height, width), np.uint8), cells)
+        _read_bgr(read_only(image).reshape(height, -1), picture.luma, cells)
+        return picture
 
     def matches(self, other: "Picture") -> np.ndarray:
         """Which cells show the same in both pictures."""

@@ -45,7 +45,7 @@ def measuring(
     # Decoding begins while the measurers are still being imported. Sampled frames and the rest
     # share a converter, and so a thread.
     with (
-        ahead(chain(sampled_frames, frames), lead * threaded) as decoded,
+        ahead(chain(sampled_frames, frames), lead * threaded, batch_size) as decoded,
         Measurer(
             draft,
             settings,
