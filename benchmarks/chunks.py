@@ -35,10 +35,12 @@ def compare(whole, other):
     """Over the second half: events in both and in either, and each frame's difference in pose."""
     middle_s, counts = whole.run["end_s"] / 2, Counter()
     first, second = (r.events.to_pandas().query(f"onset_s > {middle_s}") for r in (whole, other))
-    for event in first.itertuples():
-        alike = second[(second.action == event.action) & (second.offset_s >= event.onset_s)]
-        counts["both"] += 2 * (alike.onset_s <= event.offset_s).any()
     counts["either"] = len(first) + len(second)
+    for event in first.itertuples():
+        overlaps = (second.offset_s >= event.onset_s) & (second.onset_s <= event.offset_s)
+        alike = second.index[overlaps & (second.action == event.action)][:1]
+        counts["both"] += 2 * len(alike)
+        second = second.drop(alike)
     counts["same people"] = len(whole.coding.persons) == len(other.coding.persons)
     if len(whole.coding.persons) != 1 or not counts["same people"]:
         return counts, np.empty(0), np.empty(0)
@@ -58,7 +60,6 @@ def main(out):
         found["a later start"].append(
             compare(whole, mien.code(clip, out / "late", start_s=LATER_S))
         )
-        print(clip.stem, *(f"{dict(own[-1][0])} {own[-1][2].round(1)}" for own in found.values()))
     print("| against one go | same people | events' F1 | pose, median | largest step, median |")
     for name, own in found.items():
         counts, apart, steps = zip(*own, strict=True)

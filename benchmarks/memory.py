@@ -1,21 +1,22 @@
 """Peak memory and steadiness on a short and a long recording: `python -m benchmarks.memory`.
 
 Each recording is one clip, encoded once and repeated. Each run is the whole job in a process of its
-own. It needs Linux or macOS, and about 3 GB of temporary space for an hour at 1080p.
+own. Memory is that of it and its workers together, with shared pages counted once. It needs Linux,
+and about 3 GB of temporary space for an hour at 1080p.
 """
 
 import argparse
-import resource
-import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
+from contextlib import suppress
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+import psutil
 
-from benchmarks.inputs import FPS, looped
+from benchmarks.inputs import looped
 
 CLIPS = {
     "face": "clips/talking_head.mp4",
@@ -25,26 +26,29 @@ CLIPS = {
 
 
 def run(path, out):
-    """Frames, peak MB, frames a CPU second in each tenth, and CPU seconds after the last frame."""
+    """Frames, frames a second in each tenth, and the seconds before and after the frames."""
+    began_s, marks = time.perf_counter(), []
     import mien
 
-    marks = []
-
-    def mark(done, _):
-        if done % FPS == 1:
-            marks.append((done, time.process_time()))
-
-    frames = mien.code(path, out, progress=mark).run["frames"]
-    after_s = time.process_time() - marks[-1][1]
-    done, cpu_s = np.array(marks[1:])[np.linspace(0, len(marks) - 2, 11).astype(int)].T
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
-    return frames, peak_mb, np.diff(done) / np.diff(cpu_s), after_s
+    result = mien.code(
+        path, out, progress=lambda done, _: marks.append((done, time.perf_counter()))
+    )
+    done, at_s = np.array(marks).T
+    tenths = np.linspace(done[0], done[-1], 11)
+    rates = np.diff(tenths) / np.diff(np.interp(tenths, done, at_s))
+    return result.run["frames"], rates, at_s[0] - began_s + time.perf_counter() - at_s[-1]
 
 
-def apart(function, *arguments):
+def watched(*arguments):
+    """What `run` returns in a process of its own, its seconds, and each second's MB."""
+    began_s, used_mb = time.perf_counter(), []
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+        running = pool.submit(run, *arguments)
+        while wait([running], 1).not_done:
+            with suppress(psutil.Error):
+                processes = psutil.Process().children(recursive=True)
+                used_mb.append(sum(each.memory_full_info().pss for each in processes) / 1e6)
+        return *running.result(), time.perf_counter() - began_s, used_mb
 
 
 def main():
@@ -54,18 +58,19 @@ def main():
     parser.add_argument("--clips", nargs="+", choices=CLIPS, default=["pair"])
     parser.add_argument("--out", type=Path, help="keep the results in this folder")
     arguments = parser.parse_args()
-    print("| clip | minutes | frames | peak MB | first tenth | last tenth | interpreting, s |")
+    print("| clip | minutes | frames | s | serial s | peak MB, by third | frames/s, by tenth |")
     print("|---" * 7 + "|")
     for name in arguments.clips:
         with tempfile.TemporaryDirectory() as scratch:
             # Compiling takes memory of its own.
-            apart(run, looped(CLIPS[name], arguments.height, 15), Path(scratch, "compiled"))
+            watched(looped(CLIPS[name], arguments.height, 15), Path(scratch, "compiled"))
             for minutes in arguments.minutes:
                 video = looped(CLIPS[name], arguments.height, 60 * minutes)
-                frames, peak_mb, rates, after_s = apart(run, video, arguments.out or scratch)
+                frames, rates, serial_s, all_s, used_mb = watched(video, arguments.out or scratch)
+                peaks_mb = [round(third.max()) for third in np.array_split(used_mb, 3)]
                 print(
-                    f"| {name} | {minutes:g} | {frames} | {peak_mb:.0f} | {rates[0]:.0f} "
-                    f"| {rates[-1]:.0f} | {after_s:.1f} |",
+                    f"| {name} | {minutes:g} | {frames} | {all_s:.0f} | {serial_s:.1f} "
+                    f"| {peaks_mb} | {rates.round().astype(int).tolist()} |",
                     flush=True,
                 )
 
