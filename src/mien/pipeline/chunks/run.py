@@ -1,5 +1,6 @@
 """Measure a recording's chunks on all the cores given, and join them."""
 
+import gc
 import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
@@ -95,6 +96,7 @@ def _measure_chunk(plan: _Plan, number: int, progress: Progress) -> "MeasuredChu
     from mien.pipeline.chunks.joining import MeasuredChunk
     from mien.pipeline.measure.file import measuring
 
+    gc.collect()  # the last chunk's trackers, which hold networks and frames in cycles
     draft, settings = plan.folder / str(number), plan.settings
     shutil.rmtree(draft, ignore_errors=True)  # what a worker that crashed has left
     openings = [(n, at_s, plan.folder / f"{n}.{_OPENING}") for n, at_s in enumerate(plan.starts_s)]

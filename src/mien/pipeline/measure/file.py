@@ -14,8 +14,8 @@ from mien.video import Frame, Video
 # Decoding runs ahead by up to 90 MB of frames.
 _AHEAD_PX, _MOST_AHEAD = 60_000_000, 400
 # Each step takes a batch of frames in turn, which keeps its code in the processor's caches. That
-# saves a fifth of the time. A batch has up to 45 MB.
-_BATCH_PX, _LARGEST_BATCH = 30_000_000, 32
+# saves a fifth of the time. A batch has up to 25 MB.
+_BATCH_PX, _LARGEST_BATCH = 15_000_000, 32
 # Up to this size one thread decodes faster than faces are tracked, and more only cost CPU time.
 _OUTRUNS_FACES_PX = 500_000
 
