@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mien
+from mien import processes
 from mien.pipeline.chunks import plan
 from mien.pipeline.chunks.handover import matches
 from mien.pipeline.context import Sighting
@@ -157,6 +158,14 @@ def test_an_interruption_ends_the_workers_and_leaves_nothing(tmp_path):
         code_recording(path, tmp_path / "out", settings, threads=2, progress=interrupt)
     assert psutil.Process().children() == before
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.usefixtures("short_chunks")
+def test_one_worker_starts_no_other_process(tmp_path, run_mien, monkeypatch):
+    monkeypatch.setattr(processes, "_start", lambda: pytest.fail("started a process"))
+    path = write_numbered(tmp_path / "a.mp4", 650)
+    assert run_mien("code", path, "--only", "foreground", "--workers", 1, "-o", tmp_path)[0] == 0
+    assert mien.code(path, tmp_path / "b", only="foreground", workers=1).run["frames"] == 650
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     "--workers",
     type=click.IntRange(min=1),
     metavar="COUNT",
-    help="How many videos to code at once.  [default: one for each core]",
+    help="How many processes code at once.  [default: one for each core]",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Code on this Dask cluster.")
 def code(
@@ -47,13 +47,13 @@ def code(
     chosen = options.settings_from(settings, choices)
     is_done = None
     if len(inputs) == 1 and scheduler is None:
-        is_done = _code_alone(inputs[0], out, chosen)
+        is_done = _code_alone(inputs[0], out, chosen, workers)
     if is_done is None:
         is_done = _code_many(list(inputs), out, chosen, workers, scheduler)
     return int(not is_done)
 
 
-def _code_alone(path: Path, out: Path, settings: "Settings") -> bool | None:
+def _code_alone(path: Path, out: Path, settings: "Settings", workers: int | None) -> bool | None:
     """None if `path` is, or must be treated as, part of a study."""
     from mien.study.batch.manifest import Manifest, is_registered, stem_of
     from mien.study.sheet.entries import is_sheet
@@ -63,7 +63,7 @@ def _code_alone(path: Path, out: Path, settings: "Settings") -> bool | None:
         return None
     try:
         if Manifest(out).is_free_for(stem_of(path), path):
-            return _code_one(path, out / stem_of(path), settings)
+            return _code_one(path, out / stem_of(path), settings, workers)
     except MienError:
         # Another job may have taken the name meanwhile.
         if Manifest(out).is_free_for(stem_of(path), path):
@@ -97,13 +97,13 @@ def _code_many(
     return not any(outcome.error or outcome.loss for outcome in outcomes)
 
 
-def _code_one(path: Path, folder: Path, settings: "Settings") -> bool:
+def _code_one(path: Path, folder: Path, settings: "Settings", workers: int | None) -> bool:
     """Code a recording with progress shown, say how it went, and return whether it is complete."""
     from mien.cli.findings import findings
     from mien.study.recording import Result, code_recording
 
     with FrameProgress(path.name) as progress:
-        ran = code_recording(path, folder, settings, progress=progress)
+        ran = code_recording(path, folder, settings, threads=workers or 0, progress=progress)
     result = Result(folder)
     speed = f" at {progress.frames_per_s:.0f} a second" if progress.frames_per_s else ""
     print(f"{folder}: {result.run['frames']} frames{speed if ran else ', up to date'}")

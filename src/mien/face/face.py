@@ -55,19 +55,26 @@ class Face:
     has_moved: bool
     """Whether that person has yet been seen to move or change expression, as no pattern does."""
     x_px: float
+    """The centre of the face, from the picture's left edge."""
     y_px: float
+    """The same from its top."""
     box: Box
     outer_eye_px: float
     """The distance between the outer eye corners, were the face frontal."""
     yaw_deg: float
+    """Positive toward the picture's left."""
     pitch_deg: float
+    """Positive up."""
     roll_deg: float
+    """Positive clockwise in the picture."""
     translation_mm: Vector
     """From the camera to midway between the outer eye corners, for a face of average size."""
     left_eye_opening: float
-    right_eye_opening: float
     """The gap between the lids over the eye's width: about 0.3 when open."""
+    right_eye_opening: float
+    """The same for the other eye."""
     reasons: Reasons
+    """Why the `pose`, `left_eye`, `right_eye`, `brows` or `mouth` can't be measured, or None."""
     landmarks_px: np.ndarray
     """(478, 3): x, y, and depth in pixels."""
     landmarks_mm: np.ndarray

@@ -33,8 +33,9 @@ class ScoredFace(Face):
     It has `look_at_camera` too, but no action that is only seen over time, such as a wink.
     """
     gaze_yaw_deg: float
+    """Where the eyes look, with the zero and sign of `yaw_deg`; NaN if they are hidden or shut."""
     gaze_pitch_deg: float
-    """Where the eyes look, with the zero and signs of the head's angles; NaN if hidden or shut."""
+    """The same, positive up."""
 
     def __repr__(self) -> str:
         shown = ("x_px", "y_px", "yaw_deg", "pitch_deg", "roll_deg")

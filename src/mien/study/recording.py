@@ -94,6 +94,7 @@ def code(
     out: str | Path = DEFAULT_OUT,
     *,
     settings: Settings | Mapping[str, Any] | str | Path | None = None,
+    workers: int | None = None,
     progress: "Progress | None" = None,
     **changes: Any,
 ) -> Result:
@@ -101,11 +102,15 @@ def code(
 
     `settings` is a `Settings`, a dictionary or a settings file, and other keywords change single
     settings, such as `only="face"`. An earlier result is brought up to date: only what it lacks is
-    measured, and it loses no edit, signal or time.
+    measured, and it loses no edit, signal or time. `workers` limits the processes that share a long
+    recording, by default one for each core. `progress` gets the frames done, and about how many
+    there are in all, or None.
     """
-    path = Path(video)
+    if workers is not None and workers < 1:
+        raise MienError("Give one or more workers.")
+    path, chosen = Path(video), Settings.of(settings, **changes)
     folder = Path(out) / stem_of(path)
-    code_recording(path, folder, Settings.of(settings, **changes), progress=progress)
+    code_recording(path, folder, chosen, threads=workers or 0, progress=progress)
     return load(folder)
 
 

@@ -65,13 +65,6 @@ def blocks() -> tuple[Block, ...]:
     return _layout().blocks
 
 
-def components_of(region: str, kind: str | None = None) -> np.ndarray:
-    """The places in a half face's features of a region, or of joined regions."""
-    parts = JOINED_REGIONS.get(region, (region,))
-    chosen = [b for b in blocks() if b.region in parts and kind in (b.kind, None)]
-    return np.r_[*(block.components for block in chosen)]
-
-
 def measure_halves(picture: np.ndarray, landmarks_mm: np.ndarray) -> np.ndarray:
     """All blocks as (side, measurement), from a frontal picture and (478, 3) landmarks.
 

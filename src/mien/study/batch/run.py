@@ -137,7 +137,7 @@ def _outcomes(jobs: list[Job], workers: int | None, scheduler: str | None) -> It
     count = min(workers or cores(), len(due))
     _log.info("Coding %d of %d recordings.", len(due), len(jobs))
     if not scheduler:
-        due = [replace(job, threads=max(cores() // count, 1)) for job in due]
+        due = [replace(job, threads=max((workers or cores()) // count, 1)) for job in due]
     with closing(Cluster(scheduler) if scheduler else LocalWorkers(count)) as pool:
         busy = set()
         for outcome in pool.run(due):
