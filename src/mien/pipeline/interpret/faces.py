@@ -32,6 +32,8 @@ KEYPOINT_COLUMNS = [
 ]
 # Values are rounded down to a multiple of this, far below their noise, so that they compress.
 _RESOLUTION = 2.0**-8
+# Between these yaws, the roll about the line of sight takes over from the pose's own for gaze.
+_UNSURE_ROLL_YAW_DEG = 45.0, 65.0
 
 _log = logging.getLogger(__name__)
 
@@ -68,10 +70,7 @@ def write_faces(recording: Interpreting, tracks_of: dict[str, list[int]]) -> Cod
         if motion.HANDS in model.feature_sets:
             pieces = with_hands(pieces, recording.columns("keypoints", KEYPOINT_COLUMNS), [person])
         trace = trace_of(pieces, model)
-        # The records know only the roll in the camera's frame, by which gaze has been turned.
-        roll_deg = roll_about_sight_deg({name: fields[name][rows] for name in POSE})
-        yaw_deg, pitch_deg = trace["gaze_deg"].T
-        yaw_deg[:], pitch_deg[:] = unrolled(yaw_deg, pitch_deg, roll_deg - trace["roll_deg"])
+        _level_gaze(trace, {name: fields[name][rows] for name in POSE})
         pose_reasons = _reason_codes(store)[fields["pose_reason"][rows]]
         coding.spans.extend(timeline.runs(person, "head_pose", frames, pose_reasons, REASON_NAMES))
         tiles = shots.at(frames, fields["x_px"][rows], fields["y_px"][rows])
@@ -96,6 +95,14 @@ def write_faces(recording: Interpreting, tracks_of: dict[str, list[int]]) -> Cod
 def _reason_codes(store: FaceStore) -> np.ndarray:
     """From the store's codes to places in `REASON_NAMES`."""
     return np.array(list(map(REASON_NAMES.index, store.reasons)), np.uint8)
+
+
+def _level_gaze(trace: np.ndarray, pose: Mapping[str, np.ndarray]) -> None:
+    """The trace's gaze was turned by the pose's roll, which means little at a large yaw."""
+    excess_deg = (roll_about_sight_deg(pose) - trace["roll_deg"] + 180) % 360 - 180
+    share = np.interp(abs(pose["yaw_deg"]), _UNSURE_ROLL_YAW_DEG, (0, 1))
+    yaw_deg, pitch_deg = trace["gaze_deg"].T
+    yaw_deg[:], pitch_deg[:] = unrolled(yaw_deg, pitch_deg, share * excess_deg)
 
 
 def _mark_spoilt(trace: np.ndarray, pose_reasons: np.ndarray, is_relit: np.ndarray) -> np.ndarray:
