@@ -73,6 +73,15 @@ def test_a_voice_from_off_screen_is_not_given_to_lips_that_move(clips, monkeypat
     assert speech.unheard_lips(clips, np.ones(speech.STEPS, bool))["right"] > 0.7
 
 
+def test_a_channel_stays_with_someone_who_comes_back_as_another_person(clips):
+    turns = np.arange(speech.STEPS) * 4 // speech.STEPS % 2 == [[0], [1]]
+    acoustics, lips = speech.conversation(clips[:2], turns, all_move=False, channels=True)
+    shape_mm, half = lips.pop(clips[0].name).shape_mm, speech.STEPS // 2
+    lips |= {"early": Lips(0, shape_mm[:half]), "late": Lips(half, shape_mm[half:])}
+    speakers, _ = find_speakers(acoustics, lips)
+    assert [own.channel for own in speakers.values()] == [1, 0, 0]
+
+
 def test_speech_over_anothers_is_mostly_not_coded_as_silence(clips, monkeypatch):
     monkeypatch.setattr(speech, "GROUPS", 6)
     found = speech.overlaps(clips, 4)

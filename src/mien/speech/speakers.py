@@ -35,6 +35,8 @@ _LONGEST_OVERLAP_S, _MOVING_ALLOWANCE = 1.5, 0.5
 _CHANNEL_WEIGHT = 5.0
 # A channel is one person's if their lips win this share of its time, and nobody else's the second.
 _OWNER_SHARE, _RIVAL_SHARE = 0.5, 0.25
+# Neither a share nor a rival is judged from less time than this.
+_LEAST_JUDGED_S = 1.0
 # Nobody's voice is in doubt if someone's lips move for this share of it.
 _DOUBTFUL_SHARE = 0.6
 
@@ -156,18 +158,31 @@ def _nobodys(
 def _channel_owners(
     alone: np.ndarray, speakers: Mapping[str, Speaker], speaking: Mapping[str, np.ndarray]
 ) -> dict[str, int]:
-    """The channel of each person who has one to themselves."""
+    """The channel of each person who has one to themselves while they are about.
+
+    Someone else may have it before or after, as may the same person under another number.
+    """
     wins: dict[str, list[int]] = {}
     for channel in np.flatnonzero(alone.any(axis=0)).tolist():
         shares = {}
         for person, speaker in speakers.items():
             judged = alone[speaker.rows, channel] & speaker.observable
-            if judged.sum() * STEP_S >= 1:
+            if judged.sum() * STEP_S >= _LEAST_JUDGED_S:
                 shares[person] = speaking[person][judged].mean()
         claims = [person for person, share in shares.items() if share >= _RIVAL_SHARE]
-        if len(claims) == 1 and shares[claims[0]] >= _OWNER_SHARE:
-            wins.setdefault(claims[0], []).append(channel)
+        for person in claims:
+            rivals = sum(
+                _meet(speakers[person].rows, speakers[p].rows) for p in claims if p != person
+            )
+            if not rivals and shares[person] >= _OWNER_SHARE:
+                wins.setdefault(person, []).append(channel)
     return {person: channels[0] for person, channels in wins.items() if len(channels) == 1}
+
+
+def _meet(first: slice, second: slice) -> bool:
+    return (
+        min(first.stop, second.stop) - max(first.start, second.start)
+    ) * STEP_S >= _LEAST_JUDGED_S
 
 
 def _with_short_pauses(own: np.ndarray, voice: np.ndarray) -> np.ndarray:
