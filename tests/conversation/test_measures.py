@@ -62,6 +62,13 @@ def test_hand_speed_needs_wrists_that_are_often_sure(tmp_path, sure_s, expected)
     assert expected or values(measures, "reason", person="1")["hand_speed"] == "hands_unseen"
 
 
+def test_five_frames_a_second_give_no_motion_energy(tmp_path, monkeypatch):
+    monkeypatch.setattr("synthetic.made_conversations.FPS", 5)
+    measures = made(tmp_path, movement=MOVEMENT[:, ::5], events=[]).measures
+    assert values(measures, person="1")["motion_energy"] is None
+    assert values(measures, "reason", person="1")["motion_energy"] == "low_frame_rate"
+
+
 def test_speech_splits_rates_and_makes_turns(tmp_path):
     result = made(tmp_path)
     holds(

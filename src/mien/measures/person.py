@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mien.head import LOOK_AT, LOOK_AT_CAMERA, NOD, SHAKE
+from mien.head import LOOK_AT, LOOK_AT_CAMERA, LOW_FRAME_RATE, NOD, SHAKE
 from mien.measures.columns import MeasureRow, described
 from mien.measures.recording import RATE_HZ, SampledRecording
 from mien.measures.sources import facial_actions
@@ -50,6 +50,8 @@ def person_measures(
                 reason = recording.why_unseen(subjects, window) or otherwise
             if name == "hand_speed" and len(recording.values(person, "motion", window)):
                 reason = None if _has_hands_in_view(recording, person, window) else otherwise
+            if not reason and what == "movement" and recording.is_too_slow:
+                reason = LOW_FRAME_RATE  # at 5 frames a second, motion energy reads a third low
             yield _row(name, None if reason else average(values), observed_s, reason)
     if "asymmetry" in recording.series:
         yield _asymmetry(recording, person, window, facial)

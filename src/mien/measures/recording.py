@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mien.head.gestures import is_too_slow
 from mien.measures.sources import Columns, frame_series, series_in
 from mien.measures.turns import Turn, time_in, turns_of
 from mien.results import Coding, Result, spans
@@ -60,6 +61,12 @@ class SampledRecording:
             if event.action == SPEAKING and event.person not in chosen
         ]
         return turns_of(self.coding + Coding(others), self.result.timeline)
+
+    @cached_property
+    def is_too_slow(self) -> bool:
+        """Whether the frames are too far apart to show what changes in one sample's time."""
+        times_s = self.result.timeline.times_s
+        return len(times_s) > 1 and is_too_slow(times_s)
 
     @cached_property
     def any_voice(self) -> list[Interval]:
