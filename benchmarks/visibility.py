@@ -16,13 +16,13 @@ import pandas as pd
 
 from mien.actions import Model
 from mien.actions.detectors.blinks import too_slow
-from mien.actions.features.record import LOW_FRAME_RATE
 from mien.face import REASONS, find_faces
 from mien.face.face import COVERED
 from mien.face.visibility.features import PartPictures
 from mien.face.visibility.judgement import Cover
 from mien.face.visibility.model import VisibilityModel
 from mien.face.visibility.quality import Quality
+from mien.head import LOW_FRAME_RATE
 from mien.video import Frame
 from training import visibility
 from training.visibility_clips import Run, near

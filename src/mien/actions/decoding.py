@@ -9,11 +9,12 @@ from mien.actions.detectors import blinks
 from mien.actions.detectors.baseline import Rest, find_rest, named_rest
 from mien.actions.detectors.blinks import BLINK, EYES_CLOSED, WINK
 from mien.actions.detectors.sustained import LONGEST_DIP_S, SMOOTHING_S, SustainedDetector
-from mien.actions.features.record import LOW_FRAME_RATE, REASON_NAMES
+from mien.actions.features.record import REASON_NAMES
 from mien.actions.filters import Episode, Side, unbroken, window_mean
 from mien.actions.model import Model
 from mien.actions.trace import trace_of
 from mien.face.face import LIGHT_CHANGE, TURNED_AWAY
+from mien.head import LOW_FRAME_RATE
 from mien.results import Event
 from mien.results.series import runs
 from mien.results.spans import Interval

@@ -11,7 +11,6 @@ from mien.actions.filters import sigmoid, unbroken, window_mean
 from mien.results.series import runs
 
 GAZE_FILE = Path(__file__).with_name("gaze_model.npz")
-LOOK_AT_CAMERA = "look_at_camera"
 EYES = FeatureSelection("eyes", grey=1.4, landmarks=2.0, mesh=1.6)
 LONGEST_CARRIED_S = 0.6
 _SMOOTHING_S = 0.045  # each side

@@ -20,6 +20,7 @@ _MARGIN = 1.25
 # Each level of a sweep has windows this many times smaller than the picture's longer side.
 _ZOOMS = (1.0, 2.0, 3.6)
 _LEAST_OVERLAP = 0.25
+_MOST_OVERHANG = 1.15  # one window does for a side that is up to this many times its own
 # Enlarging a picture more than this shows the detector nothing new.
 _MOST_ENLARGEMENT = 2.0
 
@@ -64,7 +65,7 @@ def sweep_windows(area: Box) -> Iterator[tuple[int, Window]]:
 
 
 def _centres(length: float, side: float) -> list[float]:
-    if length < 1.15 * side:
+    if length < _MOST_OVERHANG * side:
         return [length / 2]
     count = 1 + math.ceil((length - side) / ((1 - _LEAST_OVERLAP) * side))
     return np.linspace(side / 2, length - side / 2, count).tolist()

@@ -33,6 +33,7 @@ _STATURE_M = 1.65
 # How far the crop that the network asks for is from the one that it had counts up to this share.
 _MOST_DRIFT = 0.3
 _GREY = 0.45
+_LEAST_PIECE = 0.1  # of a silhouette's largest piece: a smaller one is a stray
 # A joint that is less likely than this to be in view is hidden.
 LEAST_CONFIDENCE = 0.5
 # The network's own logit of visibility, raised by this, caps that probability.
@@ -121,7 +122,7 @@ class Pose:
             (self.silhouette > 0).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )
         largest = max(map(cv2.contourArea, outlines), default=0)
-        kept = [line[:, 0] for line in outlines if cv2.contourArea(line) >= 0.1 * largest]
+        kept = [line[:, 0] for line in outlines if cv2.contourArea(line) >= _LEAST_PIECE * largest]
         matrix = self.window.matrix(SILHOUETTE_SIZE)
         points = [line @ matrix[:, :2].T + matrix[:, 2] for line in kept]
         every = np.concatenate([*points, self.joints[self.seen], self.joints[:1]])

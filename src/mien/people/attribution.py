@@ -11,6 +11,7 @@ from mien.scene.foreground.run_length import widen
 # A silhouette may be wrong by this share of the body's stature, which is about 3 cm. A pixel that
 # is nobody's within that reach is offered to those within this many times as much.
 _REACH, _FURTHER = 0.018, 4
+_MOVE_S = 0.2  # a body may have changed pixels as far back as it moves in this time
 # Pixels that may be another's are left out. All movement is withheld only if they are this share of
 # those that may be the body's, and this share of its area: more than a neighbour's shoulder makes.
 _MOST_DOUBT, _LEAST_DOUBTFUL_AREA = 0.4, 0.03
@@ -38,7 +39,7 @@ def _share(
     for n, place in enumerate(places):
         row, bound = rows[place], bounds[n]
         bound[0] = max(round(_REACH * row.stature_px / scale), 1)
-        slack = _FURTHER * bound[0] + 0.2 * (abs(row.vx_px_s) + abs(row.vy_px_s)) / scale + 2
+        slack = _FURTHER * bound[0] + _MOVE_S * (abs(row.vx_px_s) + abs(row.vy_px_s)) / scale + 2
         bound[1], bound[2] = row.left_px / scale - slack, row.top_px / scale - slack
         bound[3] = (row.left_px + row.width_px) / scale + slack
         bound[4] = (row.top_px + row.height_px) / scale + slack

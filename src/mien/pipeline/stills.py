@@ -11,10 +11,11 @@ from mien.actions.detectors.blinks import EYES_CLOSED
 from mien.actions.detectors.classifier import Classifier
 from mien.actions.features.mesh import TRUNK
 from mien.actions.features.record import RECORD_SETS
-from mien.actions.gaze import LOOK_AT_CAMERA, in_camera_frame, shipped_gaze
+from mien.actions.gaze import in_camera_frame, shipped_gaze
 from mien.face import Face, FaceSettings, find_faces
 from mien.face.networks.mesh import window_around
 from mien.face.still import face_in_window
+from mien.head import LOOK_AT_CAMERA
 from mien.networks.crops import Window
 from mien.pipeline.picture import frame_of
 from mien.pipeline.settings import Settings, names_in

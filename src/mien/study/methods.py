@@ -59,7 +59,7 @@ def methods_text(recordings: Sequence[Recording]) -> str:
     if not coded:
         return "No recording has been coded.\n"
     used = {name for summary in coded for name in summary.signals}
-    if not any(row[2] == "speaking" and row[4] for summary in coded for row in summary.counts):
+    if "speaking" not in _observed_actions(coded):
         used.discard("speech")
     if any(summary.series for summary in coded):
         used.add("synchrony")
@@ -111,11 +111,20 @@ def _changed_settings(summary: RecordingSummary) -> Iterator[str]:
             yield "a model of our own" if name == "model" else f"{name} = {value}"
 
 
+def _observed_actions(coded: list[RecordingSummary]) -> set[str]:
+    rows = (row for own in coded for row in own.counts)
+    return {action.partition(":")[0] for _, _, action, _, seen_s, *_ in rows if seen_s}
+
+
 def _measured(coded: list[RecordingSummary]) -> Iterator[str]:
     """Only what has a value somewhere."""
-    actions = {row[2].partition(":")[0] for own in coded for row in own.counts if row[4]}
-    measures = [row[2] for own in coded for row in own.measures if row[3] is not None]
-    measures += [row[3] for own in coded for row in own.pairs if row[4] is not None]
+    actions = _observed_actions(coded)
+    measures = [
+        name for own in coded for _, _, name, value, *_ in own.measures if value is not None
+    ]
+    measures += [
+        name for own in coded for _, _, _, name, value, *_ in own.pairs if value is not None
+    ]
     if actions:
         yield f"The coded events were {listed(sorted(actions))}."
     if plain := [name for name in dict.fromkeys(measures) if "_rate_" not in name]:

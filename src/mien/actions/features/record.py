@@ -10,10 +10,11 @@ from mien.actions.features.mesh import BLOCKS, MESH, TRUNK, mesh_basis, mesh_cod
 from mien.actions.features.pca import basis
 from mien.actions.features.regions import REGIONS, measure_halves
 from mien.face import REASONS, Face, FrontalWarp
+from mien.head import LOW_FRAME_RATE
 from mien.video import Frame
 
 GABOR = "gabor"  # the feature set of the frontal picture: Gabor magnitudes, with grey levels
-NO_BODY, LOW_FRAME_RATE = "no_body", "low_frame_rate"
+NO_BODY = "no_body"
 REASON_NAMES = (None, *REASONS, NO_BODY, LOW_FRAME_RATE)
 REASON_FIELDS = ("pose_reason", "eyes_reason", "brows_reason", "mouth_reason")
 WIDTHS = {

@@ -41,7 +41,7 @@ def count_overlaps(
     overlaps = np.zeros((len(bodies), blob_count))
     for index in range(len(bodies)):
         body = bodies[index]
-        if not body.track:
+        if not body.id:
             continue
         slack = 1 + max(body.width, body.height) * slack_s * (
             _STRAY if body.proven else _STRAY_AT_FIRST
@@ -63,14 +63,14 @@ def find_unclear(bodies: np.ndarray, overlaps: np.ndarray, rows: int, columns: i
             seen += overlaps[index, blob]
         inside = body.width < 2 * min(body.x, columns - body.x) - 2
         inside &= body.height < 2 * min(body.y, rows - body.y) - 2
-        followed = body.track and body.proven
+        followed = body.id and body.proven
         if followed and inside and 0 < seen < _OBSCURED * body.area:
             found = body.obscured = True
     for blob in range(blob_count):
         first = NOBODY
         for index in range(len(bodies)):
             body = bodies[index]
-            if body.track and body.found and overlaps[index, blob] > _REACHES * body.area:
+            if body.id and body.found and overlaps[index, blob] > _REACHES * body.area:
                 if first == NOBODY:
                     first = index
                 else:
@@ -111,7 +111,7 @@ def claim_blobs(bodies: np.ndarray, blobs: np.ndarray, overlaps: np.ndarray) -> 
         for other in range(len(bodies) if body.blob != NOBODY else 0):
             met = other != index and body.blob != NOBODY and body.blob == bodies[other].blob
             if met and _yields(body, bodies[other]):
-                body.track, body.blob, body.crowded = 0, NOBODY, False
+                body.id, body.blob, body.crowded = 0, NOBODY, False
     for index in range(len(bodies)):
         body = bodies[index]
         if body.blob != NOBODY:
@@ -154,12 +154,12 @@ def _affinity(body: Record, blob: Record, inside: float, stature: np.ndarray) ->
 
 @inline_kernel
 def start_body(bodies: np.ndarray, last_track: np.ndarray, now_s: float) -> int:
-    """Give a new track a free row of `bodies`, or return NOBODY if there is none."""
+    """Give a new body a free row of `bodies`, or return NOBODY if there is none."""
     for index in range(len(bodies)):
         body = bodies[index]
-        if not body.track:
+        if not body.id:
             last_track[0] += 1
-            body.track = body.stretch = last_track[0]
+            body.id = body.track = last_track[0]
             body.crossing = False
             body.born_s = body.seen_s = body.shown_s = now_s
             body.settled_s = -np.inf
@@ -193,7 +193,7 @@ def adopt_blobs(
         blob.claims = 1
         for index in range(len(bodies)):
             body = bodies[index]
-            if body.track and body.blob != NOBODY:
+            if body.id and body.blob != NOBODY:
                 inside = overlaps[index, number] / blob.area if body.born_s < now_s else 0.0
                 affinity = _affinity(body, blob, inside, stature)
                 if affinity > best:

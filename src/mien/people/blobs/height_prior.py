@@ -46,7 +46,7 @@ def learn_stature(
     """Add the bodies that walk alone and wholly in view to a robust line fit."""
     fit = stature[0]
     for body in bodies:
-        if not (body.track and body.pixels and body.proven) or body.merged or body.obscured:
+        if not (body.id and body.pixels and body.proven) or body.merged or body.obscured:
             continue
         height, width = body.bottom - body.top, body.right - body.left
         in_view = body.left > 0 and body.top > 0 and body.right < columns and body.bottom < rows

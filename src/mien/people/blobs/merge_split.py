@@ -63,7 +63,7 @@ class _Body(NamedTuple):
     row: int
     outline: _Outline
     # The rest are fields of `BODY`.
-    track: int
+    id: int
     proven: bool
     merged: bool
     pixels: int
@@ -87,11 +87,11 @@ class Regrouper:
         if now_s < self._due_s:
             return
         self._due_s = now_s + _EVERY_S
-        for track in self._leftovers.find(sightings, now_s, _EVERY_S):
-            self._bodies["track"][self._bodies["track"] == track] = 0
+        for body_id in self._leftovers.find(sightings, now_s, _EVERY_S):
+            self._bodies["id"][self._bodies["id"] == body_id] = 0
         rows = zip(self._outlines[:used].tolist(), self._states[:used].tolist(), strict=True)
         every = (_Body(row, _Outline(*box), *state) for row, (box, state) in enumerate(rows))
-        found = [body for body in every if body.track]
+        found = [body for body in every if body.id]
         found.sort(key=lambda body: body.area, reverse=True)
         if not self._join_pieces(found, now_s):
             self._split_groups(found, owners, now_s)
@@ -101,7 +101,7 @@ class Regrouper:
         apart_s = {}
         joined: set[int] = set()
         for large, small in combinations(found, 2):
-            pair = min(large.track, small.track), max(large.track, small.track)
+            pair = min(large.id, small.id), max(large.id, small.id)
             a, b = large.outline, small.outline
             gap = max(a.left - b.right, b.left - a.right, a.top - b.foot, b.top - a.foot)
             size = max(a.height, a.width, b.height)
@@ -113,7 +113,7 @@ class Regrouper:
             believed_s *= min(small.area / large.area / _FULLY_BELIEVED, 1)
             if now_s - apart_s[pair] > believed_s and self._are_one(large, small):
                 joined |= {*pair}
-                self._bodies[small.row]["track"] = 0
+                self._bodies[small.row]["id"] = 0
                 self._bodies[large.row]["proven"] |= small.proven
                 self._reshape(large.row, a.around(b), large.pixels + small.pixels)
         self._apart_s = apart_s
@@ -145,11 +145,11 @@ class Regrouper:
                 continue
             members = _members(body, owners)
             if len(members) > 1:
-                doubts[body.track] = self._doubts[body.track] + 1
-            if doubts[body.track] < _PATIENCE:
+                doubts[body.id] = self._doubts[body.id] + 1
+            if doubts[body.id] < _PATIENCE:
                 continue
             area, first = body.area / len(members), self._bodies[body.row]
-            # Whoever leads came into view first, and keeps the track.
+            # Whoever leads came into view first, and keeps the id.
             vx, vy = first["vx"], first["vy"]
             members.sort(key=lambda outline: -vx * outline.left - vy * outline.foot)
             self._reshape(body.row, members[0], area)

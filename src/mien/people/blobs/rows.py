@@ -30,7 +30,7 @@ def _overlap(bodies: np.ndarray, index: int) -> float:
     body, most = bodies[index], 0.0
     for number in range(len(bodies)):
         other = bodies[number]
-        if number != index and other.track and other.merged:
+        if number != index and other.id and other.merged:
             across = (body.width + other.width) / 2 - abs(body.x - other.x)
             down = (body.height + other.height) / 2 - abs(body.y - other.y)
             smaller = min(body.width * body.height, other.width * other.height)
@@ -67,7 +67,7 @@ def describe(
         moments[run.body, 2] += length * (y * y + 1 / 12)
     slots, count = np.empty(len(bodies), np.int64), 0
     for index in range(len(bodies)):
-        if bodies[index].track and (bodies[index].pixels or bodies[index].merged):
+        if bodies[index].id and (bodies[index].pixels or bodies[index].merged):
             _describe_body(bodies, index, cells, owners, scale, last_track, records[count])
             xx, xy, yy = moments[index]
             half, spread = (xx + yy) / 2 + 1e-6, math.hypot((xx - yy) / 2, xy)
@@ -92,9 +92,9 @@ def _describe_body(
     overlap = _overlap(bodies, index) if body.merged else 0.0
     if body.crossing and overlap < CROSSED:
         last_track[0] += 1
-        body.stretch, body.crossing = last_track[0], False
+        body.track, body.crossing = last_track[0], False
     body.crossing |= overlap > CROSSING
-    record.body, record.track = body.track, body.stretch
+    record.body, record.track = body.id, body.track
     left, top = float(body.left), float(body.top)
     right, bottom = float(body.right), float(body.bottom)
     x, y, record.reason = body.mean_x, body.mean_y, MEASURED
@@ -128,7 +128,7 @@ def retire(bodies: np.ndarray, now_s: float) -> int:
         if body.pixels > _LEAST_SHOWN * body.area or not (body.merged or body.obscured):
             body.shown_s = now_s
         if now_s - body.seen_s > _LOST_S or now_s - body.shown_s > _HIDDEN_S:
-            body.track = 0
-        if body.track:
+            body.id = 0
+        if body.id:
             used = index + 1
     return used

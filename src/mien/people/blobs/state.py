@@ -17,8 +17,8 @@ GRID_ROWS, GRID_COLUMNS = 16, 8
 
 BODY = np.dtype(
     [
-        ("track", np.int32),  # 0 marks a free row
-        ("stretch", np.int32),  # numbered like a track, and renewed after each crossing
+        ("id", np.int32),  # the number of its first track; 0 marks a free row
+        ("track", np.int32),  # renewed after each crossing
         ("crossing", np.bool_),
         *((name, np.float64) for name in ("born_s", "seen_s", "shown_s")),
         ("alone_s", np.float64),  # how long it has been followed with no other in its blob
@@ -104,7 +104,7 @@ def follow(
     `relit_s` is when the light last changed.
     """
     for body in bodies:
-        if not body.track or not (body.pixels or body.merged):
+        if not body.id or not (body.pixels or body.merged):
             continue
         new = body.born_s == time_s
         moved_x, moved_y = body.x - body.last_x, body.y - body.last_y
@@ -164,7 +164,7 @@ def learn_looks(
     height, width = owners.shape
     for index in range(len(bodies)):
         body = bodies[index]
-        if not body.track or not (body.pixels or body.reshaped):
+        if not body.id or not (body.pixels or body.reshaped):
             continue
         memory_s = _LOOKS_WHILE_MERGED_S if is_guessed(body) else _LOOKS_S
         rate = max(1 - math.exp(-step_s / memory_s), step_s / (time_s - body.born_s + step_s))

@@ -34,10 +34,10 @@ class BlobTracker:
         self._relit_s, self._step_s = -np.inf, LAG_S
 
     def restart(self) -> None:
-        self._bodies["track"], self._stature[:], self._used = 0, 0, 0
+        self._bodies["id"], self._stature[:], self._used = 0, 0, 0
 
     def drop(self, body: int) -> None:
-        self._bodies["track"][self._bodies["track"] == body] = 0
+        self._bodies["id"][self._bodies["id"] == body] = 0
 
     def update(
         self, view: SceneView, mask: np.ndarray, owners: np.ndarray

@@ -24,6 +24,7 @@ _AT, _SHOWN = 0.015, 0.25
 _LIKELY, _SURE = 0.65, 0.8
 # An arm that was believed is believed again within this many statures.
 _SAME_PLACE = 0.05
+_ALONG_BONE = 0.35, 0.7  # where a bone is tested for lying on the silhouette
 _ARMS = slice(ELBOWS.start, WRISTS.stop)
 
 
@@ -54,7 +55,7 @@ class JointEvidence:
         attached = np.ones(2, bool)
         for upper, lower in ((SHOULDERS, ELBOWS), (ELBOWS, WRISTS)):
             attached &= confidence[lower] > _SURE
-            for share in (0.35, 0.7):
+            for share in _ALONG_BONE:
                 attached &= pose.covers(joints[upper] + share * (joints[lower] - joints[upper]))
             shown[lower] |= attached
         kept = np.ones(len(JOINTS), bool)

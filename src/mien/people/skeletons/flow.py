@@ -10,6 +10,7 @@ _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 # A patch that differs by this many grey levels from the one it was matched to shows something else.
 _MOST_ERROR = 25.0
 _MOST_SAMPLES = 1500
+_HEAD_REACHES = 2.5  # a head extends this many times as far from the nose as a joint's reach
 
 
 def follow_points(
@@ -51,5 +52,6 @@ def stirring(
             for joint in range(len(joints)):
                 near[joint] |= max(abs(x - joints[joint, 0]), abs(y - joints[joint, 1])) < reach
             every += step
-            below_head += step * (max(abs(x - joints[0, 0]), abs(y - joints[0, 1])) > 2.5 * reach)
+            from_head = max(abs(x - joints[0, 0]), abs(y - joints[0, 1]))
+            below_head += step * (from_head > _HEAD_REACHES * reach)
     return near, every, below_head

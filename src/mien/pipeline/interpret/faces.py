@@ -14,10 +14,11 @@ from mien.actions.detectors.classifier import LIDS_YAW_DEG
 from mien.actions.expressivity import expressivity
 from mien.actions.features import motion
 from mien.actions.features.record import REASON_NAMES
-from mien.actions.gaze import LOOK_AT_CAMERA, in_camera_frame, shipped_gaze, steady_gaze, unrolled
+from mien.actions.gaze import in_camera_frame, shipped_gaze, steady_gaze, unrolled
 from mien.actions.trace import trace_of
 from mien.errors import MienError
 from mien.face.face import FROZEN, LIGHT_CHANGE, TURNED_AWAY
+from mien.head import LOOK_AT_CAMERA
 from mien.head.motion import POSE, roll_about_sight_deg
 from mien.pipeline.context import Interpreting
 from mien.pipeline.measure.face_store import FEATURES, MEASURES, PARTS, FaceStore, rows_of

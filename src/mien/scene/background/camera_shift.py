@@ -22,10 +22,8 @@ _ZONES = 3  # along each side of the picture
 # A mismatch is 0 where every edge is found at full contrast, and 1 where none is.
 _GOOD_MATCH, _WORST_MATCH = 0.3, 0.7
 _CLEAR_GAIN = 0.04  # the fall in a zone's mismatch that is more than noise
-_LEAST_ZONES, _ZONES_PER_DISSENT = (
-    4,
-    2,
-)  # must fit better, and so many more for each that fits worse
+# So many zones must fit better, and so many more for each that fits worse.
+_LEAST_ZONES, _ZONES_PER_DISSENT = 4, 2
 
 
 @kernel
