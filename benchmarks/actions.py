@@ -11,7 +11,6 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -43,7 +42,6 @@ class HeldOut(NamedTuple):
     talk: dict[str, Model]
 
 
-@cache
 def held_out_models(material: Material, folds: int = 23) -> HeldOut:
     """By default each of the court clips' people is a fold. No weight is learned from a talker."""
     court, talkers = material.faces.court, material.talkers
