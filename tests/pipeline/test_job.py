@@ -12,6 +12,7 @@ import pytest
 
 import mien
 from mien.pipeline import job
+from mien.pipeline.measure.measurer import Measurer
 from mien.results import schema
 from mien.results.storage.columns import TableWriter
 from mien.results.storage.csvfile import read_csv
@@ -164,7 +165,7 @@ def test_a_command_imports_only_what_it_needs(tmp_path, arguments, unwanted):
 
 
 def test_a_bad_model_fails_before_the_decode(tmp_path, sample, monkeypatch):
-    monkeypatch.setattr(job.Measurer, "update", lambda *_: pytest.fail("decoded"))
+    monkeypatch.setattr(Measurer, "update", lambda *_: pytest.fail("decoded"))
     (tmp_path / "lab.npz").write_text("not a model", "utf-8")
     with pytest.raises(mien.MienError, match=r"lab\.npz"):
         mien.code(sample, tmp_path, model=tmp_path / "lab.npz")
