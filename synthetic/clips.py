@@ -33,6 +33,9 @@ def write_video(
     tick = 1 / rate if times_s is None else Fraction(1, 90_000)
     if options is None:
         options = {"crf": "12", "preset": "veryfast"} if codec == "libx264" else {}
+    if codec == "libx264":
+        # With AVX-512, x264 otherwise writes other bytes from one run to the next.
+        options = {"x264opts": "cpu-independent=1"} | options
     with av.open(str(path), "w", container_options=container_options) as container:
         stream = container.add_stream(codec, rate=rate, options=options)
         stream.codec_context.width, stream.codec_context.height = width, height

@@ -91,7 +91,11 @@ def test_stillness_has_exactly_no_movement(tmp_path, light, filming):
         axis=None
     )
     assert between(result.zones, STOP_S + 0.3, 7).motion_energy.max() == 0
-    assert (between(result.people, 1.5, STOP_S).motion_energy > 0).all()
+    # There the network may also take the drawing for a person, and then lose it for some frames.
+    walking = between(result.people, 1.5, STOP_S)
+    assert set(walking.reason.dropna()) <= ({"hidden"} if "options" in filming else set())
+    assert walking.motion_energy.count() > 25
+    assert (walking.motion_energy[walking.reason.isna()] > 0).all()
 
 
 def test_a_waving_arm_moves_neither_head_nor_legs(tmp_path):
