@@ -7,7 +7,7 @@ from collections.abc import Iterator, Set
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import av
 from av.container import InputContainer
@@ -94,9 +94,9 @@ class Packets:
         self.stated_rates = [float(rate) for rate in rates if rate]
         self.kind = container.format.name.split(",")[0]  # MP4 is "mov", and WebM "matroska"
         self.tick_s = float(self.stream.time_base or 0)
-        flags = container.format.flags
-        self.is_bare = bool(flags & cast(int, Flags.no_timestamps.value))
-        self.may_restart = bool(flags & cast(int, Flags.ts_discont.value))
+        flags: Any = container.format.flags  # PyAV 18 and 19 type the values differently
+        self.is_bare = bool(flags & Flags.no_timestamps.value)
+        self.may_restart = bool(flags & Flags.ts_discont.value)
         self.period_s = period_s
         self.error: av.FFmpegError | None = None
         self.has_part_packet = False

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
-from typing import Any
+from typing import Any, SupportsFloat
 
 import av
 import av.filter
@@ -42,7 +42,7 @@ def check_size(width: int, height: int, name: str) -> None:
 class Display:
     """The size and orientation that a video's first picture sets for all the rest."""
 
-    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None, name: str) -> None:
+    def __init__(self, first: av.VideoFrame, pixel_aspect: SupportsFloat | None, name: str) -> None:
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else memoryview(matrix).cast("i")[:5]
         self._transposed = abs(b) > abs(a)
@@ -50,7 +50,7 @@ class Display:
         self._flip = {(True, False): 1, (False, True): 0, (True, True): -1}.get(flips)
         self.is_mirrored = a * d - b * c < 0
         self._stored = first.width, first.height
-        self._size = round(first.width * (pixel_aspect or 1)), first.height
+        self._size = round(first.width * float(pixel_aspect or 1)), first.height
         self.width, self.height = self._size[::-1] if self._transposed else self._size
         check_size(self.width, self.height, name)
         self._reformatter = VideoReformatter()
