@@ -43,9 +43,9 @@ CASES = {
     "all 1080p": Case(None, "decode", [HEAD, ROOM, *OTHERS], 1080),
     "face 360p": Case("face", "facemesh", [HEAD, *OTHERS], 360),
     "face 1080p": Case("face", "facemesh", [HEAD, *OTHERS], 1080),
-    "four faces 360p": Case("face", "facemesh", [HEAD], 360, 2),
+    "four faces 360p": Case("face", "facemesh", [HEAD, *OTHERS], 360, 2),
     "body 360p": Case("body", "pose", [HEAD, ROOM, *OTHERS], 360),
-    "four bodies 360p": Case("body", ONE_PERSON, [HEAD], 360, 2),
+    "four bodies 360p": Case("body", ONE_PERSON, [HEAD, *OTHERS], 360, 2),
     "foreground 360p": Case("foreground", "mog2", [ROOM, *OTHERS], 360),
     "foreground 1080p": Case("foreground", "mog2", [ROOM, *OTHERS], 1080),
     "foreground, short": Case(
@@ -54,9 +54,9 @@ CASES = {
 }
 
 
-def peer_command(case, path, seconds):
+def peer_command(case, source, path, seconds):
     if case.peer == ONE_PERSON:
-        return mien_command(looped(HEAD, case.height, seconds), case.only)
+        return mien_command(looped(source, case.height, seconds), case.only)
     if (PEERS / f"{case.peer}.py").exists():
         return [sys.executable, PEERS / f"{case.peer}.py", path]
     home = WORK / "mediapipe"
@@ -92,7 +92,10 @@ def compare(name, case, options):
         if case.height:
             path = looped(source, case.height, options.seconds, case.tiles, case.tiles)
         runs = [
-            (timed(mien_command(path, case.only)), timed(peer_command(case, path, options.seconds)))
+            (
+                timed(mien_command(path, case.only)),
+                timed(peer_command(case, source, path, options.seconds)),
+            )
             for _ in range(options.repeats)
         ]
         (wall, cpu), (peer_wall, peer_cpu) = np.median(runs, axis=0)
