@@ -1,6 +1,6 @@
 """Who is found, and who is who: `python -m benchmarks.people [PART...]`.
 
-The parts are tracks, sway, eye_level, counts, calls and stays; the default is all.
+The parts are tracks, sway, eye_level, counts, calls, neighbours and stays; the default is all.
 """
 
 import sys
@@ -58,6 +58,15 @@ def call_scores(
     return scores
 
 
+def neighbour_scores(clips: list[Path], out: Path, seconds: float = CALL_S) -> tuple[int, float]:
+    """For two close-ups in one picture: the persons, and the share of frames with movement."""
+    video = people_footage.side_by_side(clips, out / f"beside_{clips[0].name}", seconds)
+    result = mien.code(video, out, only="body")
+    rows = result.people.to_pandas().dropna(subset="motion_energy")
+    sides = rows.groupby(rows.x_px > people_footage.TILE_PX[0] / 2).frame.nunique()
+    return len(result.coding.persons), sides.sum() / (2 * len(result.timeline.frames))
+
+
 def talk_clips() -> list[Path]:
     return sorted((SHARED / "units/talk").glob("*.mp4"))
 
@@ -99,6 +108,14 @@ def calls(out: Path) -> None:
             print(f"  {persons} {measured:.2f} {correlation:.2f}")
 
 
+def neighbours(out: Path) -> None:
+    clips = talk_clips()
+    pairs = zip(clips[::2], clips[1::2], strict=False)
+    persons, measured = np.transpose([neighbour_scores(list(pair), out) for pair in pairs])
+    print(f"two close-ups in one picture: two persons in {sum(persons == 2)} of {len(persons)}")
+    print("  share measured", *np.sort(measured).round(2), f"mean {measured.mean():.2f}")
+
+
 def stays(out: Path) -> None:
     found = events("room_one_by_one", "present", out)
     print("room, true   ", ", ".join(f"{a}-{b}" for a, b in ROOM_VISITS_S), "s")
@@ -110,7 +127,8 @@ def stays(out: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (tracks, sway, eye_level, counts, calls, stays)}
+    every = tracks, sway, eye_level, counts, calls, neighbours, stays
+    parts = {part.__name__: part for part in every}
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or parts:
             parts[name](Path(scratch))

@@ -39,6 +39,22 @@ def call(clips: list[Path], path: Path, end_s: float) -> tuple[Path, int]:
     return write_video(path, frames, Video(clips[0]).fps, options=FAST), columns
 
 
+def side_by_side(clips: list[Path], path: Path, end_s: float) -> Path:
+    """The middles of two clips in one picture, faded together so that no seam makes tiles."""
+    width = TILE_PX[0]
+    own = np.clip(np.linspace(8.5, -7.5, width), 0, 1)[:, None]  # the left clip's share
+
+    def joined(images):
+        left, right = (
+            np.roll(cv2.resize(image, TILE_PX, interpolation=cv2.INTER_AREA), shift, axis=1)
+            for image, shift in zip(images, (-width // 4, width // 4), strict=True)
+        )
+        return (own * left + (1 - own) * right).astype(np.uint8)
+
+    frames = map(joined, zip(*(pictures(clip, end_s) for clip in clips), strict=False))
+    return write_video(path, frames, Video(clips[0]).fps, options=FAST)
+
+
 def swaying(sequence: str, path: Path) -> tuple[Path, np.ndarray]:
     """A tracking video as if filmed by hand, with its true boxes moved along.
 

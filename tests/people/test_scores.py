@@ -36,6 +36,14 @@ def test_each_tile_of_a_call_moves_as_its_clip_does_alone(shared, tmp_path):
         assert correlation >= 0.9
 
 
+@pytest.mark.parametrize("numbers", [(9, 10), (23, 24)])
+def test_two_close_ups_in_one_picture_each_have_a_body(shared, tmp_path, numbers):
+    clips = [shared / f"units/talk/v{number:02}.mp4" for number in numbers]
+    persons, measured = people.neighbour_scores(clips, tmp_path, seconds=4)
+    assert persons == 2
+    assert measured >= 0.8
+
+
 def test_the_room_has_six_visits(shared, tmp_path):
     stays = people.events("room_one_by_one", "present", tmp_path)
     assert [stay["person"] for stay in stays] == list("123456")

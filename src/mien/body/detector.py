@@ -40,7 +40,7 @@ def body_window(hips: np.ndarray, crown: np.ndarray) -> Window:
 
 
 def blank_outside(crop: np.ndarray, frame: Frame, window: Window, area: Box, black: float) -> None:
-    """Black out what lies outside `area` in an RGB crop, so that no body crosses a tile's edge."""
+    """Black out what lies outside `area` in a crop, so that no body crosses a tile's edge."""
     left, top, width, height = area
     if width < frame.width or height < frame.height:
         back, size = cv2.invertAffineTransform(window.matrix(len(crop))), len(crop)

@@ -62,6 +62,8 @@ class Pose:
     """What the network saw in one `window`. Places are in the picture's pixels."""
 
     window: Window
+    area: Box
+    """The part of the picture that it was shown."""
     next_window: Window
     """The crop that suits this pose."""
     landmarks: np.ndarray
@@ -195,16 +197,19 @@ class PoseNetwork:
         )
         scale = _pixels_a_metre(places[_JOINTS], world.reshape(-1, 3)[_JOINTS, :2], shown)
         stature_px = _STATURE_M * scale * window.side / SIZE
+        blank_outside(silhouette, frame, window, area, -SURE_LOGIT)
         described = landmarks, in_picture, silhouette, stature_px, cues, joint_cues
-        return Pose(window, next_window, *described)
+        return Pose(window, area, next_window, *described)
 
-    def sharpened(self, pose: Pose) -> Pose:
+    def sharpened(self, pose: Pose, frame: Frame) -> Pose:
         """The pose that was returned last, with the silhouette of the network's own last layers."""
         self._last_layers.inputs[0][:] = self._network.outputs[2]
         self._last_layers.run()
         logits = self._last_layers.outputs[0][0, ..., 0].clip(-SURE_LOGIT, SURE_LOGIT)
         size = SILHOUETTE_SIZE, SILHOUETTE_SIZE
-        return replace(pose, silhouette=cv2.resize(logits, size, interpolation=cv2.INTER_AREA))
+        silhouette = cv2.resize(logits, size, interpolation=cv2.INTER_AREA)
+        blank_outside(silhouette, frame, pose.window, pose.area, -SURE_LOGIT)
+        return replace(pose, silhouette=silhouette)
 
 
 def _fill(crop: np.ndarray, window: Window, polygons: Sequence[np.ndarray], level: float) -> None:

@@ -73,7 +73,7 @@ def _interpret(recording: Interpreting) -> Coding:
 SIGNALS.add(
     Signal(
         name="body",
-        version=3,
+        version=4,
         needs=("shots", "foreground"),
         uses=("face",),
         measure=_measure,

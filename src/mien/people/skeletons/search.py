@@ -8,7 +8,8 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from mien.networks.crops import Window
 from mien.people.clothes import likeness_map
 from mien.people.motion_energy import LAG_S, tile_area
 from mien.people.records import BOX
+from mien.people.skeletons.neighbours import SURE_LOGIT, Head, Neighbours
 from mien.people.skeletons.track import Scene, SkeletonTrack, camera_steps
 from mien.scene.mixture.components import CELL
 from mien.shots.framing import Framing, Tile
@@ -73,6 +75,11 @@ class SeenFace(NamedTuple):
     def centre(self) -> np.ndarray:
         return np.add(self.box[:2], np.divide(self.box[2:], 2))
 
+    @property
+    def head(self) -> Head:
+        x, y = self.centre.tolist()
+        return Head(x, y, _BODY_CROP * max(self.box[2:]))
+
     def misfit(self, joints: np.ndarray) -> float:
         """How far a skeleton's head is from this face; it is on the face under 1."""
         apart = math.hypot(*(joints[HEAD_JOINTS].mean(axis=0) - self.centre))
@@ -114,6 +121,7 @@ class Search:
     """Whether a point is on someone who is followed, or in an excluded area."""
     free_cells: Callable[[], np.ndarray]
     """A mask of the cells that are well clear of everyone who is followed."""
+    neighbours: Neighbours = field(default_factory=Neighbours)
     logits: dict[int, float] = field(default_factory=dict)
     """For each blob that was tried in the latest frame, the log odds that it is a person."""
 
@@ -185,13 +193,11 @@ class Search:
                 yield Find(pose, tile)
 
     def _open(self, frame: Frame, tile: Tile, is_first: bool) -> Iterator[Find]:
-        filled, last_level = 0.0, 0
-        for level, window in sweep_windows(tile.box):
-            is_enough = filled > _FILLED or (level > 1 and filled > 0 and not is_first)
-            if level > last_level and is_enough:
+        filled = 0.0
+        for level, swept in groupby(sweep_windows(tile.box), itemgetter(0)):
+            if filled > _FILLED or (level > 1 and filled > 0 and not is_first):
                 return
-            last_level = level
-            for pose in self._detected(frame, window, tile):
+            for pose in self._detected(frame, [window for _, window in swept], tile):
                 left, top, right, bottom = pose.extent
                 filled += (right - left) * (bottom - top) / (tile.box[2] * tile.box[3])
                 yield Find(pose, tile)
@@ -212,7 +218,7 @@ class Search:
             self._swept_s = frame.time_s
             if not self.is_taken(window.x, window.y) or window.side >= max(tiles[shot].box[2:]):
                 yield from (
-                    Find(p, tiles[shot]) for p in self._detected(frame, window, tiles[shot])
+                    Find(p, tiles[shot]) for p in self._detected(frame, [window], tiles[shot])
                 )
         else:
             self._queue.clear()
@@ -223,6 +229,8 @@ class Search:
         now_s = frame.time_s
         self._faces = {face.track: self._faces.get(face.track) or _Retry(now_s) for face in faces}
         for face in faces:
+            self.neighbours.note(face.head, framing.tile_at(*face.centre), now_s)
+        for face in faces:
             (x, y), height, angle = face.centre, max(face.box[2:]), math.radians(face.roll_deg)
             if now_s < self._faces[face.track].due_s or self.is_taken(x, y):
                 continue
@@ -232,7 +240,7 @@ class Search:
             windows = [h.window for h in hits if math.hypot(h.head.x - x, h.head.y - y) < height]
             hips = x - down * math.sin(angle), y + down * math.cos(angle)
             for window in (*windows[:1], Window(*hips, _BODY_CROP * height, angle)):
-                pose = self._best(frame, window, tile)
+                pose = self._best(frame, window, tile, face.head)
                 if pose and pose.logit > LEAST_LOGIT_ON_FACE and face.misfit(pose.joints) < 1:
                     yield Find(pose, tile)
                     break
@@ -251,7 +259,7 @@ class Search:
                 if tile.camera_moving and lost.clothes is not None:
                     poses = self._by_clothes(scene, lost, lost.clothes, tile)
                 else:
-                    poses = self._detected(frame, Window(x, y, lost.window.side), tile)
+                    poses = self._detected(frame, [Window(x, y, lost.window.side)], tile)
                 for pose in poses:
                     lost.lost_s = -math.inf
                     yield Find(pose, tile)
@@ -300,9 +308,8 @@ class Search:
             best = self._best(frame, Window(x, y, _UPRIGHT_CROP * height), tile)
             poses = [best] if best and not self.is_taken(*best.joints[0]) else []
         else:
-            poses = list(
-                self._detected(frame, Window(x, y, _AROUND_BLOB * max(width, height)), tile)
-            )
+            around = Window(x, y, _AROUND_BLOB * max(width, height))
+            poses = list(self._detected(frame, [around], tile))
         self.logits[blob["body"]] = -math.inf
         for pose in poses:
             middle = np.abs(pose.joints[pose.seen | ~pose.seen.any()].mean(axis=0) - (x, y))
@@ -314,14 +321,28 @@ class Search:
             if pose.logit > _LEAST_LOGIT:
                 yield Find(pose, tile, blob if is_it else None)
 
-    def _detected(self, frame: Frame, window: Window, tile: Tile) -> Iterator[Pose]:
-        for hit in self.finder.detect(frame, window, tile.box)[:_MOST_TRIES]:
-            if hit.logit > _LEAST_DETECTION and not self.is_taken(hit.head.x, hit.head.y):
-                pose = self._best(frame, hit.window, tile)
+    def _detected(self, frame: Frame, windows: Sequence[Window], tile: Tile) -> Iterator[Pose]:
+        hits = [
+            hit
+            for window in windows
+            for hit in self.finder.detect(frame, window, tile.box)[:_MOST_TRIES]
+            if hit.logit > _LEAST_DETECTION
+        ]
+        heads = [Head(hit.head.x, hit.head.y, hit.window.side) for hit in hits]
+        for head in heads:
+            self.neighbours.note(head, tile, frame.time_s)
+        for hit, head in zip(hits, heads, strict=True):
+            if not self.is_taken(head.x, head.y):
+                pose = self._best(frame, hit.window, tile, head)
                 if pose and pose.logit > _LEAST_LOGIT:
                     yield pose
 
-    def _best(self, frame: Frame, window: Window, tile: Tile) -> Pose | None:
-        """The best of the first two passes."""
-        passes = islice(self.finder.passes(frame, window, tile.box), 2)
-        return max(passes, key=lambda pose: pose.logit, default=None)
+    def _best(
+        self, frame: Frame, window: Window, tile: Tile, head: Head | None = None
+    ) -> Pose | None:
+        """The best of the first two passes. If it is in doubt, `head`'s neighbours are hidden."""
+        poses: list[Pose] = []
+        for area in self.neighbours.areas(head, tile) if head else [tile.box]:
+            if all(pose.logit < SURE_LOGIT for pose in poses):
+                poses += islice(self.finder.passes(frame, window, area), 2)
+        return max(poses, key=lambda pose: pose.logit, default=None)

@@ -19,6 +19,7 @@ from mien.people.blobs.rows import CROSSED, CROSSING
 from mien.people.motion_energy import MotionEnergy
 from mien.people.owners import CODE, MOST_BLOBS, MOST_SKELETONS, owner_code, owner_of
 from mien.people.records import NO_FACE
+from mien.people.skeletons.neighbours import SURE_LOGIT, Head
 from mien.people.skeletons.search import LEAST_LOGIT_ON_FACE, Find, Search, SeenFace
 from mien.people.skeletons.track import CORE, Scene, SkeletonTrack
 from mien.scene.foreground.run_length import widen
@@ -156,13 +157,13 @@ class SkeletonTracker:
         others = [line for other in in_front for line in other.outlines(scene.view.scale)]
         window, finder = track.expected.next_window, self._finder
         for is_retry in (False, True):
-            pose = finder.look(scene.frame, window, track.tile.box, others)
+            pose = self._pose(track, window, others)
             on_face = any(f.track == track.face and f.misfit(pose.joints) < 1 for f in faces)
             is_good = pose.logit > (LEAST_LOGIT_ON_FACE if on_face else _LEAST_KEPT_LOGIT)
             is_good = is_good and bool((pose.behind(others) if others else pose).seen.any())
             if is_good and (on_face or self._fits(track, pose, beside)):
                 is_large = window.side > _SHARP_CELLS * CELL * scene.view.scale
-                pose = finder.look.sharpened(pose) if is_large else pose
+                pose = finder.look.sharpened(pose, scene.frame) if is_large else pose
                 track.accept(pose.behind(others) if others else pose, scene)
                 return
             # The crop may have been the fault, so the detector is asked for another.
@@ -170,6 +171,21 @@ class SkeletonTracker:
                 break
             window = hit.window
         track.miss(scene.view)
+
+    def _pose(self, track: SkeletonTrack, window: Window, others: Sequence[np.ndarray]) -> Pose:
+        """With a close-up's neighbours shown as last time or, if that is in doubt, as is better."""
+        frame, neighbours, look = self._scene.frame, self.search.neighbours, self._finder.look
+        x, y = track.joints[0].tolist()
+        neighbours.note(head := Head(x, y, window.side, track.body), track.tile, frame.time_s)
+        areas = neighbours.areas(head, track.tile)
+        if track.pose.area != track.tile.box:
+            areas.reverse()
+        pose = look(frame, window, areas[0], others)
+        if pose.logit >= SURE_LOGIT or len(areas) == 1:
+            return pose
+        other = look(frame, window, areas[1], others)
+        # The first is run again, since only the network's latest pose can be sharpened.
+        return other if other.logit > pose.logit else look(frame, window, areas[0], others)
 
     def _detect_near(self, track: SkeletonTrack) -> Proposal | None:
         head, (left, top, right, bottom) = track.joints[0], track.extent.tolist()
