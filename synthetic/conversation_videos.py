@@ -49,12 +49,12 @@ def write_with_sound(path, pictures, samples, fps=FPS, sound_from_s=0.0):
             sound = container.add_stream("aac", RATE_HZ, layout=f"{len(samples)}c")
         for number, picture in enumerate(pictures):
             if not number:
-                video.height, video.width = picture.shape[:2]
+                video.codec_context.height, video.codec_context.width = picture.shape[:2]
             container.mux(video.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         container.mux(video.encode())
         if sound is not None:
             planes = np.ascontiguousarray(samples, np.float32)
-            piece = av.AudioFrame.from_ndarray(planes, "fltp", sound.layout.name)
+            piece = av.AudioFrame.from_ndarray(planes, "fltp", sound.codec_context.layout.name)
             piece.sample_rate, piece.time_base = RATE_HZ, Fraction(1, RATE_HZ)
             piece.pts = round(sound_from_s * RATE_HZ)
             container.mux([*sound.encode(piece), *sound.encode()])
