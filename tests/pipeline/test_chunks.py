@@ -132,7 +132,7 @@ def test_frames_losses_and_zones_are_those_of_one_go(name, codec, harm, tmp_path
     times_s = np.cumsum(np.random.default_rng(0).choice([1, 1, 1, 2], 300)) / FPS
     uneven = {"times_s": times_s} if codec == "libx264" else {}
     pictures = map(swinging, range(300 if uneven else 375))
-    options = {"g": "20", "bf": "2", "crf": "20"}
+    options = {"g": "20", "bf": "2"} | ({} if codec == "mpeg2video" else {"crf": "20"})
     path = harm(write_video(tmp_path / name, pictures, FPS, codec=codec, options=options, **uneven))
     whole = mien.code(path, tmp_path, only="foreground", zones=ZONE)
     request.getfixturevalue("short_chunks")
@@ -143,6 +143,8 @@ def test_frames_losses_and_zones_are_those_of_one_go(name, codec, harm, tmp_path
     assert result.zones["frame"] == whole.zones["frame"]
     energies = [own.zones["motion_energy"].to_numpy() for own in (result, whole)]
     assert np.array_equal(*np.isnan(energies))
+    after_holes = np.diff(whole.zones["time_s"], prepend=-1) > 0.25
+    assert np.array_equal(np.isnan(energies[1]), after_holes)
     assert np.nanmean(energies[0]) == pytest.approx(np.nanmean(energies[1]), rel=0.05)
 
 

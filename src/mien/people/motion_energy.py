@@ -6,6 +6,7 @@ A fixed time, where MEA takes one frame, keeps the measure the same at any frame
 import math
 from collections import deque
 from dataclasses import dataclass
+from statistics import median_low
 from typing import NamedTuple
 
 import cv2
@@ -15,7 +16,7 @@ from mien.kernels import inline_kernel, kernel
 from mien.people.records import CAMERA_MOVE, FIRST_FRAME, MEASURED
 from mien.scene.foreground.run_length import Record, widen
 from mien.scene.view import SceneView
-from mien.shots.framing import IDENTITY, Framing, Tile
+from mien.shots.framing import IDENTITY, Framing, Tile, longest_step_s
 from mien.video.frame import BLACK
 
 LAG_S = 0.1
@@ -38,6 +39,7 @@ _LEAST_SHIFT, _SURE_SHIFT = 0.1, 1.5
 _MOST_SHIFT = 0.05
 # A frame from longer ago than this says nothing about movement now.
 _STALE_S = 2.5
+_PERIOD_STEPS = 5  # the usual period is the median of so many steps between frames
 _RECENT_S = 0.2
 # A frame this near to the wanted time is used as it is.
 _ON_TIME_S = 0.005
@@ -109,6 +111,7 @@ class _TileMotion:
     def __init__(self, area: tuple[slice, slice]) -> None:
         self.area = rows, columns = area
         self.past: deque[_Past] = deque()
+        self._steps_s: deque[float] = deque(maxlen=_PERIOD_STEPS)
         self._corner = np.array([columns.start, rows.start])
         width, height = columns.stop - columns.start, rows.stop - rows.start
         self._corners = np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
@@ -119,7 +122,7 @@ class _TileMotion:
     def remember(self, view: SceneView, tile: Tile, owners: np.ndarray) -> None:
         past = self.past
         self._reason = CAMERA_MOVE if tile.motion is None and past else FIRST_FRAME
-        if tile.motion is None or (past and not 0 < view.time_s - past[-1].time_s < _STALE_S):
+        if (past and self._is_break(view.time_s - past[-1].time_s)) or tile.motion is None:
             past.clear()
         elif tile.motion is not IDENTITY and (tile.motion != IDENTITY).any():
             step = np.vstack([tile.motion, (0, 0, 1)])
@@ -131,6 +134,11 @@ class _TileMotion:
         while len(past) > 4 and past[0].time_s < view.time_s - _RECENT_S:
             past.popleft()
         self._change = None
+
+    def _is_break(self, step_s: float) -> bool:
+        """Whether a step is too long to show how much moves in `LAG_S`, as one over a hole is."""
+        self._steps_s.append(step_s)
+        return not 0 < step_s <= min(longest_step_s(median_low(self._steps_s)), _STALE_S)
 
     def find(self) -> Change:
         self._change = self._change or self._find()

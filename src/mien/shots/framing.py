@@ -11,6 +11,14 @@ PixelBox = tuple[int, int, int, int]
 IDENTITY = np.eye(2, 3)
 IDENTITY.setflags(write=False)
 
+# A step between frames is a hole if a blink fits into it, and it is no mere slowing of the rate.
+_HOLE_S, _HOLE_PERIODS = 0.25, 3
+
+
+def longest_step_s(period_s: float) -> float:
+    """Between frames that are usually `period_s` apart, a longer step is a hole."""
+    return max(_HOLE_S, _HOLE_PERIODS * period_s)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Tile:

@@ -34,7 +34,7 @@ def _interpret(recording: Interpreting) -> Coding:
 SIGNALS.add(
     Signal(
         name="foreground",
-        version=3,
+        version=4,
         needs=("shots",),
         measure=_measure,
         join=_join,

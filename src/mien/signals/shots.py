@@ -15,6 +15,7 @@ from mien.pipeline.context import (
 from mien.results import Coding, Event, Span, Timeline
 from mien.results.storage.columns import RecordLog
 from mien.shots import Framing, Shots, stored
+from mien.shots.framing import longest_step_s
 from mien.signal import SIGNALS, Signal
 
 if TYPE_CHECKING:
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
 CUT = "cut"
 FROZEN, NO_PICTURE = "frozen", "no_picture"
 
-# A step between frames is a hole if a blink fits into it, and it is no mere slowing of the rate.
-_HOLE_S, _HOLE_PERIODS = 0.25, 3
 # A chunk goes on for this long for a tile whose edges the next one can't find.
 _TILE_PATIENCE_S = 120.0
 
@@ -84,7 +83,7 @@ def _interpret(recording: Interpreting) -> Coding:
 
 def _without_holes(timeline: Timeline, period_s: float) -> tuple[Timeline, list[Span]]:
     times_s, ends_s = timeline.times_s, timeline.ends_s.copy()
-    before = ends_s - times_s > max(_HOLE_S, _HOLE_PERIODS * period_s)
+    before = ends_s - times_s > longest_step_s(period_s)
     holes = zip((times_s[before] + period_s).tolist(), ends_s[before].tolist(), strict=True)
     ends_s[before] = times_s[before] + period_s
     spans = [Span(None, "", *hole, NO_PICTURE) for hole in holes]
