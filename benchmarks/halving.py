@@ -60,7 +60,8 @@ def header(clip: Path) -> tuple[Fraction, float, tuple[int, int]]:
     with av.open(str(clip)) as container:
         video = container.streams.video[0]
         seconds = float(video.duration * video.time_base)
-        return video.guessed_rate, seconds, (video.width, video.height)
+        rate, codec = video.guessed_rate, video.codec_context
+        return Fraction(rate.numerator, rate.denominator), seconds, (codec.width, codec.height)
 
 
 def shown(clip: Path, seconds: float, fps: float, size=TALKER_SIZE) -> Iterator[np.ndarray]:
