@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import mien
-from benchmarks import people, people_footage
+from benchmarks import conversation, people, people_footage
+from synthetic.conversation_videos import pictures_at, tiled, write_with_sound
 
 
 def test_identities_from_above(shared, tmp_path):
@@ -42,6 +43,17 @@ def test_two_close_ups_in_one_picture_each_have_a_body(shared, tmp_path, numbers
     persons, measured = people.neighbour_scores(clips, tmp_path, seconds=4)
     assert persons == 2
     assert measured >= 0.8
+
+
+def test_close_ups_who_look_alike_keep_their_own_bodies(shared, tmp_path):
+    clip, times_s = shared / "units/talk/v06.mp4", conversation.TIMES_S[:200]
+    mirrored = (picture[:, ::-1] for picture in pictures_at(clip, times_s, conversation.TILE))
+    pictures = tiled(pictures_at(clip, times_s + 0.6, conversation.TILE), mirrored)
+    result = mien.code(write_with_sound(tmp_path / "a.mp4", pictures, None), tmp_path)
+    rows = result.people.to_pandas().merge(result.faces.to_pandas(), on=["frame", "person"])
+    middle_px = conversation.TILE[0]
+    assert len(rows) > 1.9 * len(times_s)
+    assert ((rows.left_px_y < middle_px) == (rows.x_px_x < middle_px)).all()
 
 
 def test_the_room_has_six_visits(shared, tmp_path):

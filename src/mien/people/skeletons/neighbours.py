@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien.body.network import Pose
 from mien.shots.framing import Tile
 from mien.video.frame import Box
 
@@ -35,6 +36,13 @@ class Head(NamedTuple):
         if self.body is not None and self.body == other.body:
             return True
         return math.dist(self[:2], other[:2]) < _SAME_HEAD * max(self.crop_px, other.crop_px)
+
+
+def logit_within(pose: Pose, own: Box) -> float:
+    """A pose's log odds of being the person in the area `own`: none if it took another's head."""
+    inside = pose.joints[0] - own[:2]
+    is_own = pose.area == own or ((inside >= 0) & (inside < own[2:])).all()
+    return pose.logit if is_own else -math.inf
 
 
 class Neighbours:

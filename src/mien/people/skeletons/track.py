@@ -94,7 +94,7 @@ class SkeletonTrack:
     def __init__(self, number: int, body: int, slot: int, pose: Pose, scene: Scene, tile: Tile):
         self.number, self.body, self.slot, self.tile = number, body, slot, tile
         self.born_s = self.confirmed_s = self.first_missed_s = self._now_s = scene.frame.time_s
-        self.face = NO_FACE
+        self.face = self.last_face = NO_FACE
         self.is_crossing = self.is_behind = False
         self.agility = 0.0
         """By how many statures a second the person usually leaves a straight course."""

@@ -19,7 +19,7 @@ from mien.people.blobs.rows import CROSSED, CROSSING
 from mien.people.motion_energy import MotionEnergy
 from mien.people.owners import CODE, MOST_BLOBS, MOST_SKELETONS, owner_code, owner_of
 from mien.people.records import NO_FACE
-from mien.people.skeletons.neighbours import SURE_LOGIT, Head
+from mien.people.skeletons.neighbours import SURE_LOGIT, Head, logit_within
 from mien.people.skeletons.search import LEAST_LOGIT_ON_FACE, Find, Search, SeenFace
 from mien.people.skeletons.track import CORE, Scene, SkeletonTrack
 from mien.scene.foreground.run_length import widen
@@ -144,8 +144,16 @@ class SkeletonTracker:
         joined = set()
         for misfit, face, place in sorted(pairs):
             if misfit < 1 and face not in joined and self.tracks[place].face == NO_FACE:
-                self.tracks[place].face = face
+                track = self.tracks[place]
+                # A skeleton that has left a face for another beside it may have changed persons.
+                if track.last_face != face and any(f.track == track.last_face for f in faces):
+                    track.number = self._next_number()
+                track.face = track.last_face = face
                 joined.add(face)
+
+    def _next_number(self) -> int:
+        self._last_track[0] += 1
+        return int(self._last_track[0])
 
     def _look(self, track: SkeletonTrack, faces: Sequence[SeenFace]) -> None:
         """Run the network on a track, with whoever stands in front of it painted out."""
@@ -178,14 +186,17 @@ class SkeletonTracker:
         x, y = track.joints[0].tolist()
         neighbours.note(head := Head(x, y, window.side, track.body), track.tile, frame.time_s)
         areas = neighbours.areas(head, track.tile)
+        own = areas[-1]
         if track.pose.area != track.tile.box:
             areas.reverse()
         pose = look(frame, window, areas[0], others)
-        if pose.logit >= SURE_LOGIT or len(areas) == 1:
+        if len(areas) == 1 or logit_within(pose, own) >= SURE_LOGIT:
             return pose
         other = look(frame, window, areas[1], others)
+        if logit_within(other, own) > logit_within(pose, own):
+            return other
         # The first is run again, since only the network's latest pose can be sharpened.
-        return other if other.logit > pose.logit else look(frame, window, areas[0], others)
+        return look(frame, window, areas[0], others)
 
     def _detect_near(self, track: SkeletonTrack) -> Proposal | None:
         head, (left, top, right, bottom) = track.joints[0], track.extent.tolist()
@@ -247,8 +258,7 @@ class SkeletonTracker:
                 share > CROSSED and _depth(other) < _depth(track) for share, other in overlaps
             )
             if track.is_crossing and track.overlap < CROSSED and not track.is_missed:
-                self._last_track[0] += 1
-                track.number, track.is_crossing = int(self._last_track[0]), False
+                track.number, track.is_crossing = self._next_number(), False
             track.is_crossing |= track.overlap > CROSSING and track.face == NO_FACE
 
     def _is_lost(self, track: SkeletonTrack) -> bool:
@@ -280,8 +290,7 @@ class SkeletonTracker:
                 f"More than {MOST_SKELETONS} people are in view at {self._scene.frame.time_s:.2f} "
                 "s, which is Mien's limit. Crop the picture to those that matter."
             )
-        self._last_track[0] += 1
-        number, used = int(self._last_track[0]), {track.slot for track in self.tracks}
+        number, used = self._next_number(), {track.slot for track in self.tracks}
         slot = next(n for n in range(MOST_BLOBS, MOST_BLOBS + MOST_SKELETONS) if n not in used)
         track = SkeletonTrack(number, number, slot, pose, self._scene, tile)
         if blob is not None:
