@@ -20,7 +20,6 @@ from mien.people.records import BODY_ROW
 from mien.pipeline.interpret.stays import Stays
 from mien.pipeline.live.persons import Persons
 from mien.pipeline.live.session import LiveCoder
-from mien.pipeline.warm_up import made_up_frames
 from mien.results import Event
 from mien.video import Video, frame_queue
 from synthetic.clips import write_video
@@ -156,9 +155,31 @@ def test_a_resting_span_with_no_face_in_it_does_not_cost_the_session(
     assert "rest was found automatically" in err
 
 
-def test_the_warm_up_reaches_the_face_kernels(tmp_path):
-    measurer = LiveCoder(tmp_path, Settings(only="face"), FPS).measurer
-    assert len(measurer.update(next(made_up_frames()))["face"].faces) == 1
+NEEDED_AFTER_WARM_UP = """
+import sys, tempfile
+from itertools import islice
+from pathlib import Path
+from mien import Settings, kernel_cache
+from mien.pipeline.live import session
+from mien.video import Video
+
+session._warm_up(Settings())
+load = kernel_cache._Cache.load_overload
+kernel_cache._Cache.load_overload = lambda own, *given: print(own._dispatcher) or load(own, *given)
+for video in map(Video, sys.argv[1:]):
+    with tempfile.TemporaryDirectory() as draft:
+        coder = session.LiveCoder(Path(draft), Settings(), video.fps)
+        with coder.measurer:
+            for frame in islice(video.frames(), 240):
+                coder.update(frame)
+"""
+
+
+def test_no_kernel_is_first_needed_after_the_warm_up(shared):
+    """A first session would compile it, and drop the frames that came meanwhile."""
+    clips = [shared / "cases" / f"{name}.mp4" for name in ("close_up", "cuts_four", "tiles_two")]
+    command = [sys.executable, "-c", NEEDED_AFTER_WARM_UP, *clips]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == ""
 
 
 def test_a_source_that_cannot_be_opened_leaves_nothing(pictures, tmp_path, run_mien):

@@ -10,7 +10,7 @@ from mien.processes import Worker, calling_threads
 from mien.video.frame import Frame
 
 FPS = 5
-_FRAMES = 12
+_FRAMES, _EVENTFUL_FRAMES = 12, 16
 # Mirrored ellipses, each a centre, half-axes and BGR: trunk, hair, face, brows, eyes, nose, mouth.
 _DOLL = (
     ((0, 240), (80, 75), (140, 60, 40)),
@@ -28,6 +28,19 @@ def made_up_frames() -> Iterator[Frame]:
     """Someone who crosses a plain picture, at `FPS` frames a second."""
     for index in range(_FRAMES):
         yield Frame.from_bgr(_doll(100 + 8 * index), index, index / FPS)
+
+
+def eventful_frames() -> Iterator[Frame]:
+    """What else has kernels of its own: a large picture, blobs that meet, a rise in light."""
+    for index in range(_EVENTFUL_FRAMES):
+        image = np.full((480, 1280, 3), 90, np.uint8)
+        image[:40, :120] = 230  # a lamp, which the rise in light clips
+        if index >= FPS:
+            apart = 30 * (_EVENTFUL_FRAMES - 3 - index)
+            for x, colour in ((600 - apart, (160, 60, 40)), (600 + apart, (40, 60, 160))):
+                image[160:400, x : x + 80] = colour
+        light = 1.3 if index == _EVENTFUL_FRAMES - 1 else 1.0
+        yield Frame.from_bgr(cv2.convertScaleAbs(image, alpha=light), index, index / FPS)
 
 
 @contextmanager

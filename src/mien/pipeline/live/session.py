@@ -115,12 +115,13 @@ def _follow(video: LiveVideo, coder: LiveCoder, end_s: float) -> Iterator[Event 
 
 def _warm_up(settings: Settings) -> None:
     """Load the networks and kernels on made-up frames, or the first real ones would be dropped."""
-    with tempfile.TemporaryDirectory() as draft:
-        coder = LiveCoder(Path(draft), settings, warm_up.FPS)
-        with coder.measurer:
-            for frame in warm_up.made_up_frames():
-                coder.update(frame)
-            coder.finish()
+    for frames in (warm_up.made_up_frames(), warm_up.eventful_frames()):
+        with tempfile.TemporaryDirectory() as draft:
+            coder = LiveCoder(Path(draft), settings, warm_up.FPS)
+            with coder.measurer:
+                for frame in frames:
+                    coder.update(frame)
+                coder.finish()
 
 
 def _new_folder(out: Path, name: str) -> Path:
