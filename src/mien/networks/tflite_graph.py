@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import flatbuffers
 import numpy as np
@@ -46,7 +47,8 @@ class Graph:
         return content
 
     @cached_property
-    def _model(self) -> schema.ModelT:
+    def _model(self) -> Any:
+        """A `ModelT`. The schema calls each of its fields optional, but a network has them all."""
         return schema.ModelT.InitFromPackedBuf(self._content, 0)
 
     def _cut(self, inputs: Sequence[int], outputs: Sequence[int]) -> bytes:
