@@ -20,6 +20,7 @@ from mien.people.records import BODY_ROW
 from mien.pipeline.interpret.stays import Stays
 from mien.pipeline.live.persons import Persons
 from mien.pipeline.live.session import LiveCoder
+from mien.pipeline.warm_up import made_up_frames
 from mien.results import Event
 from mien.video import Video, frame_queue
 from synthetic.clips import write_video
@@ -153,6 +154,11 @@ def test_a_resting_span_with_no_face_in_it_does_not_cost_the_session(
     result = only_result(tmp_path)
     assert (status, result.faces.num_rows, result.run["settings"]["rest_s"]) == (0, 30, None)
     assert "rest was found automatically" in err
+
+
+def test_the_warm_up_reaches_the_face_kernels(tmp_path):
+    measurer = LiveCoder(tmp_path, Settings(only="face"), FPS).measurer
+    assert len(measurer.update(next(made_up_frames()))["face"].faces) == 1
 
 
 NEEDED_AFTER_WARM_UP = """
